@@ -1,0 +1,169 @@
+name: rocm-ci
+description: Set up ROCm, run a shard of the tests with the likeliest failures first, and upload the results
+branding:
+  icon: cpu
+  color: red
+inputs:
+  paths:
+    description: "Test files or folders, one a line. Default: the suite's, or pytest's own choice"
+  python:
+    description: "The interpreter of the tests. Default: python, else python3"
+  shard:
+    description: "Which part to run, such as 1/3. Default: everything"
+  pytest-args:
+    description: More arguments for pytest or ctest, quoted as in a shell
+  min-gpus:
+    description: "How many usable GPUs to demand. Default: 1. With 0, a CPU runner will do"
+  dry-run:
+    description: Only say what would be installed, exported and run. Needs no ROCm or GPU
+    default: "false"
+  platform:
+    description: A platform of .github/rocm-ci.yml, or just a label for the results
+  suite:
+    description: A suite of .github/rocm-ci.yml, or just a label for the results
+  working-directory:
+    description: Where the tests run
+  base:
+    description: "What the change is compared with. Default: the event's base"
+  framework:
+    description: pytest (the default), ctest or command
+  command:
+    description: "For the command framework: shell commands, one a line"
+  workers:
+    description: "Test processes. Default: one per GPU"
+  workers-per-gpu:
+    description: "Test processes that share a GPU. Default: 1"
+  pin:
+    description: "Let each worker see only its own GPUs. Default: true"
+  timeout:
+    description: "The longest that one test may take, such as 90s. Default: 10m"
+  retries:
+    description: "Fresh processes in which a failed test is tried again. Default: 1"
+  max-failures:
+    description: "Stop after this many failures. Default: never"
+  arch:
+    description: What the runner's GPUs must be, such as MI300 or gfx942
+  rocm-version:
+    description: Which ROCm to pick or install, such as '6.4' or '>=7.0'
+  gpu-targets:
+    description: "Targets to build and install for. Default: those of the GPUs"
+  export:
+    description: With false, give outputs only, and run the tests with ROCm's variables unset
+    default: "true"
+  ld-library-path:
+    description: Put ROCm's libraries on LD_LIBRARY_PATH too
+    default: "false"
+  deep-check:
+    description: Compile a kernel and run it on each GPU first
+    default: "false"
+  install:
+    description: "Install ROCm from wheels, a tarball or apt. Default: install nothing"
+  install-source:
+    description: An index, a tarball or its folder, or an apt repository
+  install-sha256:
+    description: The tarball's checksum
+  install-packages:
+    description: Install these instead of the usual set
+  min-free-gb:
+    description: The free disk to demand before an install, if not our estimate
+  artifact-name:
+    description: "Default: a name that is unique to the matrix leg"
+  retention-days:
+    description: "How long GitHub keeps the artifact. Default: the repository's setting"
+  matrix:
+    description: Leave this alone. It tells the legs of a matrix apart
+    default: ${{ toJSON(matrix) }}
+outputs:
+  rocm-home:
+    description: The ROCm root
+    value: ${{ steps.setup.outputs.rocm-home }}
+  rocm-version:
+    description: Its version; empty if it does not say
+    value: ${{ steps.setup.outputs.rocm-version }}
+  gpu-arch:
+    description: The GPUs' targets, apart by semicolons
+    value: ${{ steps.setup.outputs.gpu-arch }}
+  gpu-count:
+    description: How many GPUs are usable
+    value: ${{ steps.setup.outputs.gpu-count }}
+  docker-args:
+    description: The least that `docker run` needs to reach those GPUs
+    value: ${{ steps.setup.outputs.docker-args }}
+  results:
+    description: The folder with junit.xml, results.jsonl and logs
+    value: ${{ steps.test.outputs.results }}
+  artifact-name:
+    description: The artifact's name; empty if nothing was uploaded
+    value: ${{ steps.upload.outputs.name }}
+runs:
+  using: composite
+  steps:
+    - id: setup
+      name: Set up ROCm
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/launch" step setup
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_MIN_GPUS: ${{ inputs.min-gpus }}
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_PLATFORM: ${{ inputs.platform }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_ARCH: ${{ inputs.arch }}
+        INPUT_ROCM_VERSION: ${{ inputs.rocm-version }}
+        INPUT_GPU_TARGETS: ${{ inputs.gpu-targets }}
+        INPUT_EXPORT: ${{ inputs.export }}
+        INPUT_LD_LIBRARY_PATH: ${{ inputs.ld-library-path }}
+        INPUT_DEEP_CHECK: ${{ inputs.deep-check }}
+        INPUT_INSTALL: ${{ inputs.install }}
+        INPUT_INSTALL_SOURCE: ${{ inputs.install-source }}
+        INPUT_INSTALL_SHA256: ${{ inputs.install-sha256 }}
+        INPUT_INSTALL_PACKAGES: ${{ inputs.install-packages }}
+        INPUT_MIN_FREE_GB: ${{ inputs.min-free-gb }}
+
+    - id: test
+      name: Run the tests
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/launch" step test
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_PYTEST_ARGS: ${{ inputs.pytest-args }}
+        INPUT_MIN_GPUS: ${{ inputs.min-gpus }}
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_PLATFORM: ${{ inputs.platform }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_FRAMEWORK: ${{ inputs.framework }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_WORKERS: ${{ inputs.workers }}
+        INPUT_WORKERS_PER_GPU: ${{ inputs.workers-per-gpu }}
+        INPUT_PIN: ${{ inputs.pin }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_RETRIES: ${{ inputs.retries }}
+        INPUT_MAX_FAILURES: ${{ inputs.max-failures }}
+        INPUT_MATRIX: ${{ inputs.matrix }}
+
+    - id: upload
+      name: Summarise the results
+      if: always() && steps.test.outputs.results != ''
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/launch" step upload
+      env:
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
+        INPUT_RESULTS: ${{ steps.test.outputs.results }}
+
+    - name: Upload the results
+      if: always() && steps.upload.outputs.name != ''
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.upload.outputs.name }}
+        path: ${{ steps.upload.outputs.path }}
+        retention-days: ${{ inputs.retention-days }}
+        if-no-files-found: error
+        overwrite: true # a re-run replaces its earlier results

@@ -1,0 +1,14 @@
+"""Install conda-forge packages on a machine that has no micromamba: conda_install.py PREFIX PACKAGE..."""
+
+import asyncio
+import sys
+
+import rattler
+
+
+async def install(prefix: str, packages: list[str]) -> None:
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)
+
+
+asyncio.run(install(sys.argv[1], sys.argv[2:]))

@@ -1,0 +1,1 @@
+"""A HIP library with one kernel."""

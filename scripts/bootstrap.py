@@ -1,0 +1,95 @@
+"""Start rocm-ci with its dependencies, which live in a private folder that concurrent jobs share.
+
+The launcher runs this isolated (-I -S), so it sees only the standard library until it adds that folder.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+LOCK = HERE / "requirements.txt"
+
+
+def dependencies() -> Path:
+    """The folder's name changes with the lock file and the interpreter, so its contents never have to."""
+    digest = hashlib.sha256(LOCK.read_bytes()).hexdigest()[:16]
+    name = f"deps-{digest}-{sys.implementation.cache_tag}{sys.abiflags}-{os.uname().machine}"
+    home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    places = [os.environ.get(variable) for variable in ("ROCM_CI_DEPS", "RUNNER_TOOL_CACHE")]
+    folders = [Path(place, "rocm-ci", name) for place in (*places, home_cache, os.environ.get("RUNNER_TEMP")) if place]
+    if os.environ.get("ROCM_CI_DEPS"):
+        del folders[1:]
+    if ready := next((folder for folder in folders if os.path.isdir(folder)), None):
+        return ready
+    for folder in folders:
+        try:
+            install(folder)
+        except OSError:
+            continue
+        return folder
+    raise fail(f"cannot write to {folders[0].parent}; free some space, or name a writable folder in ROCM_CI_DEPS")
+
+
+def install(folder: Path) -> None:
+    """One job installs while the others wait. The folder appears by a rename, so it is whole or absent."""
+    import fcntl
+    import shutil
+    import tempfile
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(folder.parent / "deps.lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if folder.is_dir():
+            return
+        for leftover in folder.parent.glob("partial-deps-*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix="partial-deps-", dir=folder.parent) as partial:
+            target = Path(partial, "site")
+            pip_install(target)
+            shutil.rmtree(target / "tests", ignore_errors=True)  # actions-toolkit ships its own
+            target.rename(folder)
+
+
+def pip_install(target: Path) -> None:
+    import subprocess
+    import sysconfig
+
+    # A virtual environment made by uv has no pip, but the standard library may carry one.
+    bundled = [
+        str(wheel / "pip") for wheel in Path(sysconfig.get_path("stdlib"), "ensurepip/_bundled").glob("pip-*.whl")
+    ]
+    options = ["--require-hashes", "--no-deps", "--only-binary=:all:", "--no-user", "--no-input", "--quiet"]
+    # The user's index and proxy count. Their pins are for their own packages.
+    environ = {
+        **os.environ,
+        "PIP_CONSTRAINT": os.devnull,
+        "PIP_REQUIRE_VIRTUALENV": "0",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    }
+    environ.pop("PYTHONPATH", None)
+    for pip in (["-m", "pip"], *([path] for path in bundled)):
+        command = [sys.executable, *pip, "install", *options, "--target", str(target), "-r", str(LOCK)]
+        done = subprocess.run(command, cwd=target.parent, env=environ, capture_output=True, text=True, errors="replace")
+        if done.returncode == 0:
+            return
+        if "No module named pip" not in done.stderr:
+            lines = done.stderr.strip().splitlines() or ["no message"]
+            cause = next((line for line in lines if line.startswith("ERROR")), lines[-1])
+            raise fail(f"pip could not install its dependencies ({cause}); check the index, or use ROCM_CI_DEPS")
+    raise fail(f"{sys.executable} has no pip; install it (python3-pip), or name another Python in ROCM_CI_PYTHON")
+
+
+def fail(message: str) -> SystemExit:
+    print(f"::error::rocm-ci: {ascii(message)[1:-1].replace('%', '%25')}", flush=True)
+    return SystemExit(3)
+
+
+if __name__ == "__main__":
+    sys.path += [str(HERE), str(dependencies())]
+    from rocm_ci.steps.main import main
+
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,3 @@
+from rocm_ci.cli.main import main
+
+raise SystemExit(main())

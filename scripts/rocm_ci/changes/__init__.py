@@ -1,0 +1,1 @@
+"""What a run's change is, read from git and the working tree."""

@@ -1,0 +1,63 @@
+"""Ask git, without ever waiting for a person or for long."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocm_ci import console
+
+_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Git:
+    root: Path
+
+    def raw(self, *args: str, stdin: bytes = b"", seconds: float = _SECONDS) -> bytes | None:
+        """None if git fails, is missing or takes too long."""
+        # In a container job the checkout belongs to another user, and git would refuse it.
+        trust = ["-c", f"safe.directory={self.root}"] if console.on_actions() else []
+        environ = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        try:
+            process = subprocess.Popen(
+                ["git", *trust, "-c", "core.quotePath=false", *args],
+                cwd=self.root,
+                env=environ,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # no terminal for ssh to ask on, and one group to kill
+            )
+        except (OSError, ValueError):
+            return None
+        with process:
+            try:
+                output, _ = process.communicate(stdin, seconds)
+            except subprocess.TimeoutExpired:
+                return None
+            finally:
+                if process.returncode is None:
+                    os.killpg(process.pid, signal.SIGTERM)  # git then removes its lock files
+        return output if process.returncode == 0 else None
+
+    def text(self, *args: str) -> str:
+        return os.fsdecode(self.raw(*args) or b"").strip()
+
+    def names(self, *args: str) -> list[str]:
+        """For commands that end each entry with NUL."""
+        return os.fsdecode(self.raw(*args) or b"").split("\0")[:-1]
+
+    def commit(self, ref: str) -> str:
+        return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def parents(self, commit: str) -> list[str]:
+        """From the commit's own text, which names them even in a shallow clone."""
+        headers = self.text("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in headers.splitlines() if line.startswith("parent ")]
+
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"

@@ -1,0 +1,1 @@
+"""One module per command. Each reads flags and the environment, and prints."""

@@ -1,0 +1,65 @@
+"""`rocm-ci act`"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from rocm_ci import console
+from rocm_ci.errors import BadEnvironment, BadInput, Exit
+from rocm_ci.local import act, events, workflows
+from rocm_ci.text import some
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Arguments after -- go to act. Steps run on this machine, with no container around them."
+    parser.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="Pretend that a pull request got this label; may be repeated",
+    )
+    parser.add_argument(
+        "--event",
+        default="",
+        metavar="NAME",
+        help="The event (default: pull_request with a label, else what the workflows take)",
+    )
+    parser.add_argument("--base", default="", metavar="REF", help="The pull request's base branch (default: trunk)")
+    parser.add_argument("--workflow", "-W", type=Path, metavar="FILE", help="Run only this workflow")
+    parser.add_argument(
+        "--toolkit", default="rocm-ci", metavar="NAME", help="The repository name of a renamed fork of rocm-ci"
+    )
+    parser.add_argument(
+        "--artifacts", type=Path, metavar="DIR", help="Where artifacts go (default: .rocm-ci/artifacts)"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Our actions only say what they would do. Other steps still run"
+    )
+    parser.set_defaults(rest=[])
+
+
+def main(args: argparse.Namespace) -> Exit:
+    program = act.locate()
+    root = workflows.find_project(Path.cwd())
+    available = workflows.read_all(root, args.workflow)
+    event = events.make(root, args.event, args.label, args.base, available)
+    chosen = [workflow for workflow in available if workflow.takes(event.name, event.payload)]
+    if not chosen:
+        raise BadInput(f"no workflow takes this {event.name} event; try --label, or another --event")
+    request = act.Request(root, chosen, event, args.toolkit, args.artifacts, args.dry_run, args.rest)
+    outcome = act.run(program, request)
+    for summary in outcome.summaries:
+        console.say(f"\n{summary.strip()}")
+    console.say("\n".join(["", *(f"{job}: {result}" for job, result in outcome.jobs.items())]))
+    if outcome.artifacts:
+        console.say(f"Artifacts are in {outcome.artifacts}")
+    if outcome.unmapped:
+        labels = some(sorted(outcome.unmapped))
+        raise BadEnvironment(
+            f"act skipped a job for want of a runner ({labels}); to run it here, add `-- -P LABEL=-self-hosted`"
+        )
+    if not outcome.jobs and not outcome.status:
+        raise BadInput(f"no job ran for this {event.name} event; pass the --label that the jobs' `if` asks for")
+    return Exit.FAILED if outcome.status else Exit.OK

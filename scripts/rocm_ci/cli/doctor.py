@@ -1,0 +1,45 @@
+"""`rocm-ci doctor`"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import asdict
+
+from rocm_ci import console
+from rocm_ci.cli import flags
+from rocm_ci.config import values
+from rocm_ci.errors import Exit
+from rocm_ci.rocm import kernel
+from rocm_ci.rocm.setup import Wishes, examine, this_machine
+from rocm_ci.rocm.targets import parse_arch
+from rocm_ci.text import one_line
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_rocm(parser)
+    parser.add_argument(
+        "--min-gpus", type=flags.typed(values.whole(0, 256)), default=1, metavar="N", help="GPUs to demand (default: 1)"
+    )
+    parser.add_argument("--arch", type=flags.typed(parse_arch), help="What the GPUs should be, such as MI300")
+    parser.add_argument("--deep", action="store_true", help="Also compile a kernel and run it on each GPU")
+    parser.add_argument(
+        "--timeout", type=flags.typed(values.seconds), default=60.0, metavar="S", help="For that kernel, on each GPU"
+    )
+    parser.add_argument("--json", action="store_true", help="Print JSON")
+
+
+def main(args: argparse.Namespace) -> Exit:
+    machine = this_machine(args.python)
+    setup = examine(
+        machine, Wishes(args.rocm_version, args.gpu_targets, False, args.min_gpus, args.arch), expand=args.deep
+    )
+    findings = list(setup.findings)
+    if args.deep and setup.install:
+        findings += kernel.check(
+            setup.install.home, setup.gpus.usable, {**machine.environ, **setup.variables}, args.timeout
+        )
+    if args.json:
+        console.data_as_json([asdict(finding) for finding in findings])
+    else:
+        console.say("\n".join(f"{finding.level:<8}{finding.check}: {one_line(str(finding))}" for finding in findings))
+    return Exit.ENVIRONMENT if any(finding.level == "error" for finding in findings) else Exit.OK

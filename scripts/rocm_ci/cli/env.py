@@ -1,0 +1,39 @@
+"""`rocm-ci env`"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+
+from rocm_ci import console
+from rocm_ci.cli import flags
+from rocm_ci.errors import BadEnvironment, Exit
+from rocm_ci.rocm.setup import Setup, Wishes, examine, this_machine
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_rocm(parser)
+    parser.add_argument("--ld-library-path", action="store_true", help="Put ROCm's libraries on LD_LIBRARY_PATH too")
+    parser.add_argument("--dry-run", action="store_true", help="Write nothing: leave a packed devel wheel as it is")
+    parser.add_argument("--json", action="store_true", help="Print JSON instead of export lines")
+
+
+def main(args: argparse.Namespace) -> Exit:
+    wishes = Wishes(args.rocm_version, args.gpu_targets, args.ld_library_path)
+    show(examine(this_machine(args.python), wishes, expand=not args.dry_run), as_json=args.json)
+    return Exit.OK
+
+
+def show(setup: Setup, *, as_json: bool) -> None:
+    if setup.install is None:
+        raise BadEnvironment(str(setup.errors[0]))
+    for finding in setup.findings:
+        if finding.level == "warning" and finding.check in ("wheels", "torch", "variables"):
+            console.warn(str(finding))
+    if as_json:
+        home, source, version = setup.install.home, setup.install.source, setup.install.version
+        console.data_as_json(
+            {"home": str(home), "source": source, "version": version and str(version), "env": setup.variables}
+        )
+    else:
+        console.data("\n".join(f"export {name}={shlex.quote(value)}" for name, value in setup.variables.items()))

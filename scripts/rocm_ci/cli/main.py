@@ -1,0 +1,83 @@
+"""The `rocm-ci` command."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from rocm_ci import __version__, console
+from rocm_ci.config.values import unknown
+from rocm_ci.errors import BadInput, Exit, Problem
+from rocm_ci.rocm import sysroot
+
+# Each is a module here with `configure(parser)` and `main(args)`, imported only when it is called.
+COMMANDS = {
+    "env": "Find ROCm and print the variables to export",
+    "gpus": "List the usable GPUs",
+    "install": "Install ROCm from wheels, a tarball or apt",
+    "doctor": "Check the runner and say how to mend it",
+    "run": "Run one shard of the tests, the likeliest failures first",
+    "report": "Merge results and say whether anything blocks",
+    "act": "Run the repository's workflows on this machine, under act",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}; see `{self.prog} --help`")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return guarded(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
+
+
+def guarded(command: Callable[[], int]) -> int:
+    """Ends a command that meets a problem with one line and its exit code."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return int(command())
+    except Problem as problem:
+        console.error(str(problem))
+        return int(problem.code)
+    except OSError as error:
+        console.error(f"{error}; check the disk's free space and the permissions")
+        return int(Exit.ENVIRONMENT)
+    except KeyboardInterrupt:
+        console.error("interrupted")
+        return int(Exit.INCOMPLETE)
+
+
+def parser_for(name: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog=f"rocm-ci {name}", description=COMMANDS[name], allow_abbrev=False)
+    importlib.import_module(f"rocm_ci.cli.{name}").configure(parser)
+    parser.add_argument("--sysroot", metavar="DIR", help="Where /opt, /usr, /sys and /dev are looked up")
+    return parser
+
+
+def _dispatch(argv: list[str]) -> int:
+    name = argv[0] if argv else "--help"
+    if name in ("-h", "--help", "help"):
+        rows = [f"  {command:<9} {about}" for command, about in COMMANDS.items()]
+        console.say("\n".join(["usage: rocm-ci COMMAND [--help]", "", *rows]))
+        return Exit.OK if argv else Exit.BAD_INPUT
+    if name == "--version":
+        console.say(f"rocm-ci {__version__}")
+        return Exit.OK
+    if name not in COMMANDS:
+        raise BadInput(unknown("command", name, list(COMMANDS)))
+    parser = parser_for(name)
+    # What follows `--` belongs to pytest or act, for the commands that say so.
+    split = argv.index("--") if "--" in argv and parser.get_default("rest") is not None else len(argv)
+    args = parser.parse_intermixed_args(argv[1:split])
+    args.rest = argv[split + 1 :]
+    if args.sysroot:
+        os.environ[sysroot.VARIABLE] = args.sysroot
+    if os.environ.get(sysroot.VARIABLE):
+        # Absolute, since workers start in other folders.
+        os.environ[sysroot.VARIABLE] = str(sysroot.from_environment(os.environ))
+    return int(importlib.import_module(f"rocm_ci.cli.{name}").main(args))

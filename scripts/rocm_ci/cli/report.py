@@ -1,0 +1,35 @@
+"""`rocm-ci report`"""
+
+from __future__ import annotations
+
+import argparse
+
+from rocm_ci import console
+from rocm_ci.errors import Exit
+from rocm_ci.report import data, text
+from rocm_ci.results.gather import gather
+from rocm_ci.results.tally import Tally, tally
+
+_MOST_PROBLEMS = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results", nargs="+", metavar="RESULTS", help="Folders of results, at any depth, or JUnit files"
+    )
+    parser.add_argument("--json", action="store_true", help="Print JSON")
+
+
+def main(args: argparse.Namespace) -> Exit:
+    total = tally(gather(args.results))
+    if args.json:
+        console.data_as_json(data.as_data(total))
+    else:
+        show(total)
+    return total.exit
+
+
+def show(total: Tally) -> None:
+    console.say("\n".join(text.lines(total)))
+    for _, reason in total.problems[:_MOST_PROBLEMS]:
+        console.error(reason)

@@ -1,0 +1,131 @@
+"""`rocm-ci run`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+
+from rocm_ci import console
+from rocm_ci.cli import flags, report
+from rocm_ci.cli.assignment import Order, assign
+from rocm_ci.config.project import resolve
+from rocm_ci.errors import BadInput, Exit
+from rocm_ci.planning.ranking import Ranking
+from rocm_ci.planning.shards import Shard, parse_shard
+from rocm_ci.report import audit
+from rocm_ci.results.tally import tally
+from rocm_ci.running import session
+from rocm_ci.running.session import Assignment
+from rocm_ci.text import count, first_line, one_line
+
+_REASONS_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Arguments after -- go to pytest or ctest."
+    flags.add_job(parser)
+    parser.add_argument(
+        "--shard",
+        type=flags.typed(parse_shard),
+        default=Shard(),
+        metavar="I/N",
+        help="Which part to run (default: all)",
+    )
+    parser.add_argument(
+        "--results",
+        type=Path,
+        default=Path(".rocm-ci/results"),
+        metavar="DIR",
+        help="Where results go (default: .rocm-ci/results)",
+    )
+    parser.add_argument("--resume", action="store_true", help="Go on from the results in that folder")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--list", action="store_true", help="Run nothing; print the test ids in running order")
+    mode.add_argument("--dry-run", action="store_true", help="Run nothing; say what would run, and why")
+    mode.add_argument("--audit-skips", action="store_true", help="Run just the tests that ROCm markers skip here")
+
+
+def main(args: argparse.Namespace) -> Exit:
+    job = resolve(args.platform, args.suite, flags.given_settings(args))
+    mode = "audit" if args.audit_skips else "dry-run" if args.dry_run else "run"
+    if args.audit_skips:
+        if job.settings.framework != "pytest":
+            raise BadInput("--audit-skips looks at pytest's markers; leave it out for this framework")
+        job = replace(job, settings=replace(job.settings, args=(*job.settings.args, "--rocm-audit-skips"), retries=0))
+    assignment = assign(job, Order(args.shard, args.base, mode), os.environ)
+    if args.list:
+        return _list(assignment, lambda listing: console.data("\n".join(_ids(listing))) if listing.order else None)
+    if args.audit_skips:
+        return _audit(assignment, args.results)
+    return execute(assignment, args.results, resume=args.resume)
+
+
+def execute(assignment: Assignment, results: Path, *, resume: bool = False) -> Exit:
+    if assignment.header.mode == "dry-run":
+        session.record_dry_run(assignment.header, results)
+        return _list(assignment, lambda listing: _foretell(assignment, listing))
+    run = session.run_shard(assignment, results, lambda ranking: _announce(assignment, ranking), resume=resume)
+    total = tally([run], every_shard=False)
+    console.say()
+    report.show(total)
+    if not total.exit and total.entries and total.counts["skipped"] == len(total.entries):
+        console.warn(f"{run.name} passed no test, only skipped them; check that the tests can see a GPU")
+    return total.exit
+
+
+def _list(assignment: Assignment, show: Callable[[session.Listing], None]) -> Exit:
+    listing = session.list_shard(assignment)
+    show(listing)
+    for result in listing.failures:
+        console.error(f"cannot collect {result.id}: {first_line(result.telling.message)}")
+    if not listing.suite_has_tests:
+        console.error("the suite has no tests; check its paths and arguments")
+        return Exit.NO_TESTS
+    return Exit.FAILED if listing.failures else Exit.OK
+
+
+def _ids(listing: session.Listing) -> list[str]:
+    return [one_line(test) for case in listing.order for test in case.members or [case.id]]
+
+
+def _foretell(assignment: Assignment, listing: session.Listing) -> None:
+    _announce(assignment, listing.ranking)
+    ids = _ids(listing)
+    console.say("Dry run. These would run, in this order:")
+    console.say(
+        "\n".join(f"  {test}" for test in ids[:1000]) + (f"\n  ... and {len(ids) - 1000:,} more" if ids[1000:] else "")
+    )
+
+
+def _audit(assignment: Assignment, results: Path) -> Exit:
+    run = session.run_shard(assignment, results, lambda _: None)
+    console.say("\n".join(audit.lines(run)))
+    # The findings are advice. Only an audit that did not see everything is red.
+    if run.end and run.end.exit:
+        console.error(run.end.reason)
+        return Exit(run.end.exit)
+    unimportable = [result for test, result in run.results.items() if test not in set(run.collected or ())]
+    return Exit.FAILED if any(result.outcome == "failed" for result in unimportable) else Exit.OK
+
+
+def _announce(assignment: Assignment, ranking: Ranking) -> None:
+    header = assignment.header
+    gpus = f" on {count(len(assignment.gpus), 'GPU')} ({header.arch})" if assignment.gpus else ""
+    base = f", compared with {header.base[:10]}" if header.base else ""
+    console.say(f"Shard {header.shard}/{header.shards}: {count(len(ranking.order), 'test')}{gpus}{base}")
+    runs = groupby(ranking.order, key=lambda case: (case.file, ranking.reasons.get(case)))
+    rows = []
+    for (_, reason), group in islice(runs, _REASONS_SHOWN):
+        first, *others = group
+        if reason:
+            rows.append(one_line(f"  {first.id}{f' and {len(others):,} more' if others else ''}: {reason}"))
+    if ranking.order:
+        console.say(
+            "\n".join(["First, and why:", *rows])
+            if rows
+            else "Nothing points to any test here, so they keep their own order."
+        )

@@ -1,0 +1,1 @@
+"""Settings, from flags, action inputs and .github/rocm-ci.yml."""

@@ -1,0 +1,89 @@
+"""Read .github/rocm-ci.yml."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rocm_ci.config import nodes, values
+from rocm_ci.config.project import Config
+from rocm_ci.config.settings import KEYS
+from rocm_ci.rocm.targets import parse_arch
+from rocm_ci.text import quoted
+
+_LISTS = (values.lines, values.words)
+
+
+def load(path: Path) -> Config:
+    top = nodes.mapping(nodes.read(path), "the file", [*KEYS, "platforms", "suites", "triggers", "trunk"])
+    suites = {
+        name: _settings(nodes.mapping(node, f"suite {name}", list(KEYS)))
+        for name, node in nodes.mapping(top.get("suites"), "suites").items()
+    }
+    known_suites = list(suites) or ["default"]
+    platforms = {
+        name: _platform(name, node, known_suites)
+        for name, node in nodes.mapping(top.get("platforms"), "platforms").items()
+    }
+    triggers = {
+        name: _trigger(name, node, list(platforms), known_suites)
+        for name, node in nodes.mapping(top.get("triggers"), "triggers").items()
+    }
+    trunk = nodes.strings(top["trunk"], "trunk") if "trunk" in top else ()
+    return Config(_settings(top), platforms, suites, triggers, trunk)
+
+
+def _settings(entries: dict[str, yaml.Node]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for name, node in entries.items():
+        if name not in KEYS or nodes.is_empty(node):
+            continue
+        parse = KEYS[name].parse
+        if name == "env":
+            settings[name] = _variables(node)
+        elif parse in _LISTS:
+            settings[name] = nodes.strings(node, name, parse)
+        else:
+            settings[name] = nodes.scalar(node, name, parse)
+    return settings
+
+
+def _variables(node: yaml.Node) -> tuple[tuple[str, str], ...]:
+    entries = nodes.mapping(node, "env")
+    for name, value in entries.items():
+        if not re.fullmatch(r"[^=\s]+", name):
+            raise nodes.problem(value, f"{quoted(name)} cannot name a variable; write `NAME: value`")
+    return tuple((name, nodes.scalar(value, name, str)) for name, value in entries.items())
+
+
+def _platform(name: str, node: yaml.Node, suites: list[str]) -> dict[str, Any]:
+    entries = nodes.mapping(node, f"platform {name}", [*KEYS, "runs-on", "arch", "suites"])
+    platform = _settings(entries)
+    if "runs-on" in entries:
+        platform["runs-on"] = nodes.strings(entries["runs-on"], "runs-on")
+    if "suites" in entries:
+        platform["suites"] = _references(entries["suites"], "suite", suites)
+    if arch := entries.get("arch"):
+        platform["arch"] = nodes.scalar(
+            yaml.ScalarNode("", " ".join(nodes.strings(arch, "arch")), arch.start_mark), "arch", parse_arch
+        )
+    return platform
+
+
+def _trigger(name: str, node: yaml.Node, platforms: list[str], suites: list[str]) -> dict[str, tuple[str, ...]]:
+    entries = nodes.mapping(node, f"trigger {name}")
+    for platform, value in entries.items():
+        if platform not in platforms:
+            raise nodes.problem(value, values.unknown("platform", platform, platforms or ["those under `platforms`"]))
+    return {platform: _references(value, "suite", suites) for platform, value in entries.items()}
+
+
+def _references(node: yaml.Node, what: str, known: list[str]) -> tuple[str, ...]:
+    names = nodes.strings(node, f"{what}s")
+    for name in names:
+        if name not in known:
+            raise nodes.problem(node, values.unknown(what, name, known))
+    return names

@@ -1,0 +1,101 @@
+"""YAML as a tree of nodes that know their lines. Every scalar stays text, so 6.10 is not 6.1 and `on` is not true."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+
+from rocm_ci.config import values
+from rocm_ci.errors import BadInput
+from rocm_ci.files import decode
+from rocm_ci.text import quoted
+
+T = TypeVar("T")
+_LARGEST = 2**20
+_DEEPEST = 50
+_MOST_ALIASES = 200
+
+
+def read(path: Path) -> yaml.Node | None:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(_LARGEST + 1)
+    except OSError as error:
+        raise BadInput(f"cannot read {path} ({error.strerror}); check the path and its permissions") from None
+    if len(raw) > _LARGEST:
+        raise BadInput(f"{path} is larger than {_LARGEST // 2**20} MiB; make it smaller")
+    text = decode(raw)
+    try:
+        _check_shape(path, text)
+        loader = yaml.BaseLoader(text)
+        loader.name = str(path)
+        return loader.get_single_node()
+    except yaml.YAMLError as error:
+        mark, problem = (
+            getattr(error, "problem_mark", None),
+            getattr(error, "problem", None) or str(error).split("\n")[0],
+        )
+        fix = "indent with spaces, not tabs" if "'\\t'" in problem else "check its indentation and quotes"
+        raise BadInput(f"{path}{f':{mark.line + 1}' if mark else ''}: not valid YAML ({problem}); {fix}") from None
+
+
+def problem(node: yaml.Node, message: str) -> BadInput:
+    return BadInput(f"{node.start_mark.name}:{node.start_mark.line + 1}: {message}")
+
+
+def is_empty(node: yaml.Node | None) -> bool:
+    return node is None or (isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null"))
+
+
+def mapping(
+    node: yaml.Node | None, what: str, keys: Sequence[str] | None = None, depth: int = 0
+) -> dict[str, yaml.Node]:
+    """With `keys`, only those are allowed, in any letter case and with `_` for `-`."""
+    if node is None or is_empty(node):
+        return {}
+    if not isinstance(node, yaml.MappingNode) or depth > 3:
+        raise problem(node, f"{what} takes `key: value` lines; rewrite it so")
+    own: dict[str, yaml.Node] = {}
+    inherited: dict[str, yaml.Node] = {}
+    for key, value in node.value:
+        name = scalar(key, "a key", str.strip)
+        if name == "<<":
+            inherited |= mapping(value, "<<", keys, depth + 1)
+            continue
+        if keys is not None:
+            if name.lower().replace("_", "-") not in keys:
+                raise problem(key, f"in {what}: {values.unknown('key', name, keys)}")
+            name = name.lower().replace("_", "-")
+        if name in own:
+            raise problem(key, f"{quoted(name)} is given twice in {what}; keep one")
+        own[name] = value
+    return inherited | own
+
+
+def scalar(node: yaml.Node, what: str, parse: Callable[[str], T]) -> T:
+    if not isinstance(node, yaml.ScalarNode) or "\0" in node.value:
+        raise problem(node, f"{what} takes one plain value; rewrite it so")
+    try:
+        return values.named(what, parse, node.value)
+    except BadInput as error:
+        raise problem(node, str(error)) from None
+
+
+def strings(node: yaml.Node, what: str, split: Callable[[str], tuple[str, ...]] = values.lines) -> tuple[str, ...]:
+    """A string serves where a list is expected."""
+    if isinstance(node, yaml.SequenceNode):
+        return tuple(scalar(entry, f"an entry of {what}", str) for entry in node.value)
+    return () if is_empty(node) else scalar(node, what, split)
+
+
+def _check_shape(path: Path, text: str) -> None:
+    """Refuse deep nesting and heaps of aliases before anything recurses into them."""
+    depth = aliases = 0
+    for event in yaml.parse(text, yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        aliases += isinstance(event, yaml.AliasEvent)
+        if depth > _DEEPEST or aliases > _MOST_ALIASES:
+            raise BadInput(f"{path} has over {_DEEPEST} levels of nesting or {_MOST_ALIASES} aliases; simplify it")

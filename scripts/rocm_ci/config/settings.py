@@ -1,0 +1,62 @@
+"""How a suite runs. This one table gives the configuration's keys, the flags and the actions' inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from rocm_ci.config import values
+from rocm_ci.planning.shards import MOST_SHARDS
+
+_MOST_WORKERS = 512
+_MANY = 10**7
+
+
+@dataclass(frozen=True)
+class Key:
+    parse: Callable[[str], Any]
+    help: str
+    flag: str | None = None  # the flag's placeholder; empty for a switch; None for no flag
+
+
+def _setting(default: object, parse: Callable[[str], Any], help: str, flag: str | None = None) -> Any:
+    return field(default=default, metadata={"key": Key(parse, help, flag)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    paths: tuple[str, ...] = _setting((), values.lines, "Test files or folders. For ctest, the build folder")
+    exclude: tuple[str, ...] = _setting((), values.lines, "Paths or patterns to leave out. For ctest, test names")
+    args: tuple[str, ...] = _setting((), values.words, "More arguments for pytest or ctest")
+    env: tuple[tuple[str, str], ...] = _setting((), str, "Variables for the tests")
+    working_directory: str = _setting("", str.strip, "Where the tests run", "DIR")
+    python: str = _setting("", str.strip, "The interpreter of the tests (default: python, else python3)", "PY")
+    framework: str = _setting("pytest", values.one_of("pytest", "ctest", "command"), "pytest, ctest or command", "NAME")
+    command: tuple[str, ...] = _setting(
+        (), values.lines, "For the command framework: shell commands, one a line", "LINE"
+    )
+    junit: str = _setting("", str.strip, "Where a command writes JUnit, if not to $ROCM_CI_JUNIT", "PATTERN")
+    shards: int = _setting(0, values.whole(1, MOST_SHARDS), "How many shards a plan has")
+    shard_minutes: int = _setting(30, values.whole(1, 10_000), "How long a plan's shards should take")
+    workers: int = _setting(0, values.whole(1, _MOST_WORKERS), "Test processes (default: one per GPU, else one)", "N")
+    workers_per_gpu: int = _setting(1, values.whole(1, 64), "Test processes that share a GPU", "N")
+    pin: bool = _setting(True, values.boolean, "Let each worker see only its own GPUs", "")
+    gpus_per_test: int = _setting(0, values.whole(0, 256), "GPUs that every test gets to itself", "N")
+    min_gpus: int | None = _setting(None, values.whole(0, 256), "GPUs to demand. 0 excuses tests that lack GPUs", "N")
+    timeout: float = _setting(600.0, values.seconds, "The longest that one test may take", "S")
+    retries: int = _setting(1, values.whole(0, 100), "Fresh processes in which a failed test is tried again", "N")
+    retry_budget: int = _setting(25, values.whole(0, _MANY), "How many failed tests of a shard are tried again", "N")
+    max_failures: int = _setting(0, values.whole(0, _MANY), "Stop after this many failures (0: never)", "N")
+    keep_order: bool = _setting(False, values.boolean, "Keep each file on one worker, in pytest's own order", "")
+    allow_all_skipped: bool = _setting(False, values.boolean, "Pass even if the suite skips every test", "")
+
+
+KEYS: Mapping[str, Key] = {each.name.replace("_", "-"): each.metadata["key"] for each in fields(Settings)}
+
+
+def combine(*layers: Mapping[str, Any]) -> Settings:
+    """A later layer wins, except that variables add up."""
+    merged = {name.replace("-", "_"): value for layer in layers for name, value in layer.items() if name in KEYS}
+    env = {name: value for layer in layers for name, value in layer.get("env", ())}
+    return Settings(**{**merged, "env": tuple(env.items())})

@@ -1,0 +1,101 @@
+"""Turn what people type into values. Flags, action inputs and the configuration file share these."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from rocm_ci.errors import BadInput
+from rocm_ci.text import nearest, quoted
+
+T = TypeVar("T")
+_UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+_LONGEST_SECONDS = 7 * 24 * 3600
+
+
+def named(name: str, parse: Callable[[str], T], text: str) -> T:
+    try:
+        return parse(text)
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from None
+
+
+def boolean(text: str) -> bool:
+    word = text.strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise BadInput(f"{quoted(text)} is neither true nor false; write one of those")
+    return word in ("true", "yes", "on", "1")
+
+
+def whole(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,12}", text.strip()) or not least <= int(text) <= most:
+            raise BadInput(f"{quoted(text)} is out of range or no number; write a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def seconds(text: str) -> float:
+    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)\s*([a-z]*)", text.strip().lower())
+    value = float(found[1]) * _UNITS.get(found[2], 0) if found else 0
+    if not 0 < value <= _LONGEST_SECONDS:
+        raise BadInput(f"{quoted(text)} is not a time above zero and up to a week; write one such as 90, 90s or 20m")
+    return value
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.strip().lower() not in choices:
+            raise BadInput(unknown("value", text, choices))
+        return text.strip().lower()
+
+    return parse
+
+
+def unknown(what: str, given: str, choices: Sequence[str]) -> str:
+    guess = nearest(given, choices)
+    return f"unknown {what} {quoted(given)}; " + (
+        f"did you mean {guess}?" if guess else f"use one of {', '.join(choices)}"
+    )
+
+
+def words(text: str) -> tuple[str, ...]:
+    """Split as a shell would, but expand nothing."""
+    try:
+        return tuple(shlex.split(text.replace("\\\r\n", " ").replace("\\\n", " ")))
+    except ValueError as error:
+        raise BadInput(f"cannot split {quoted(text)} into words ({error}); quote it as in a shell") from None
+
+
+def lines(text: str) -> tuple[str, ...]:
+    return tuple(line for raw in text.lstrip("\ufeff").splitlines() if (line := raw.strip()))
+
+
+def existing_paths(entries: Sequence[str], folder: Path) -> tuple[str, ...]:
+    """An entry is a path or a test's id; failing that a pattern, or several of these apart by spaces."""
+    found: list[str] = []
+    for entry in entries:
+        whole_entry = _matching(entry, folder)
+        for part in [entry] if whole_entry else named("paths", words, entry) or [entry]:
+            matches = whole_entry or _matching(part, folder)
+            if not matches:
+                raise BadInput(
+                    f"paths: {quoted(entry)} does not exist in {folder}; give test files or folders, one a line"
+                )
+            found += matches
+    # Else pytest takes it for an option, or for a file of arguments.
+    return tuple(dict.fromkeys(f"./{path}" if path[0] in "-@" else path for path in found))
+
+
+def _matching(entry: str, folder: Path) -> list[str]:
+    if not entry or "\0" in entry:
+        return []
+    if os.path.exists(folder / entry.partition("::")[0]):
+        return [entry]
+    return sorted(glob.glob(entry, root_dir=folder, recursive=True))

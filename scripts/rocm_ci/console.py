@@ -1,0 +1,70 @@
+"""All that we print goes through here, so that no test, path or input can issue a workflow command."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import TextIO
+
+from rocm_ci.text import one_line, printable
+
+# The runner obeys a line that starts with `::`, after blanks and invisible characters, and `##[` anywhere in a line.
+_COMMAND_START = re.compile(r"^([^!-~\n]*):(?=[^!-~\n]*:)", re.MULTILINE)
+
+# An action's step sets this, to turn warnings and errors into annotations.
+annotate: Callable[[str, str], None] | None = None
+
+
+def on_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def defuse(text: str) -> str:
+    return _COMMAND_START.sub(r"\1\\:", printable(text)).replace("##[", "##\\[")
+
+
+def say(text: str = "") -> None:
+    _write(sys.stdout, defuse(text))
+
+
+def note(text: str) -> None:
+    """Commentary of a command whose standard output is data."""
+    _write(sys.stderr, defuse(text))
+
+
+def data(text: str) -> None:
+    """Output for a program, which gets it unchanged. A job's log is no program, and must not obey it."""
+    _write(sys.stdout, text.replace("##[", "##\\[") if on_actions() else text)
+
+
+def data_as_json(value: object) -> None:
+    _write(sys.stdout, json.dumps(value, indent=2).replace("##[", "#\\u0023["))
+
+
+def warn(message: str) -> None:
+    _flag("warning", message)
+
+
+def error(message: str) -> None:
+    _flag("error", message)
+
+
+def _flag(level: str, message: str) -> None:
+    if annotate:
+        annotate(level, one_line(message))
+    else:
+        note(f"rocm-ci: {level}: {one_line(message)}")
+
+
+def _write(stream: TextIO, text: str) -> None:
+    try:
+        stream.write(text + "\n")
+        stream.flush()
+    except UnicodeEncodeError:
+        _write(stream, text.encode("ascii", "backslashreplace").decode())
+    except OSError:
+        # A reader that went away, such as `head`, must not cost the run its results.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

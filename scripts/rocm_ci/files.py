@@ -1,0 +1,59 @@
+"""Reading small files, writing whole ones, and locks."""
+
+from __future__ import annotations
+
+import codecs
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+
+def read_or_empty(path: Path, limit: int = 2**20) -> str:
+    """The start of a file whose absence is an ordinary answer."""
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(limit))
+    except OSError:
+        return ""
+
+
+def decode(raw: bytes) -> str:
+    """Text as editors save it: UTF-8, with or without a byte-order mark, or UTF-16 with one."""
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return raw.decode("utf-16" if utf16 else "utf-8-sig", "replace")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Write a file that readers see whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[int]:
+    """Hold a folder against other processes. The kernel lets go when all holders of the descriptor have died."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def cache_folder() -> Path:
+    """Where things that outlive a job go: the runner's tool cache, else the user's cache."""
+    base = os.environ.get("RUNNER_TOOL_CACHE") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(base).expanduser() / "rocm-ci"
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(folder for folder in (path.absolute(), *path.absolute().parents) if os.path.exists(folder))

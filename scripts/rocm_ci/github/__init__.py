@@ -1,0 +1,1 @@
+"""What GitHub gives a job: the event, the runner's files and their limits."""

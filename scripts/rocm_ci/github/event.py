@@ -1,0 +1,58 @@
+"""The event that started the job. Off GitHub Actions every field is empty."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rocm_ci.files import read_or_empty
+
+_LARGEST = 2**25  # GitHub caps a payload at 25 MB
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str = ""
+    branch: str = ""
+    default_branch: str = ""
+    before: str = ""
+    pull_request: str = ""  # its number
+    base_branch: str = ""
+    base_sha: str = ""
+    head_sha: str = ""
+    attempt: int = 1
+    job: str = ""
+    url: str = ""  # of the run
+
+
+def read_event(environ: Mapping[str, str]) -> Event:
+    try:
+        payload = json.loads(read_or_empty(Path(environ.get("GITHUB_EVENT_PATH", "")), _LARGEST))
+    except (ValueError, RecursionError):
+        payload = {}
+
+    def field(*keys: str) -> str:
+        value: Any = payload
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return str(value) if isinstance(value, str | int) else ""
+
+    ref, attempt = environ.get("GITHUB_REF", ""), environ.get("GITHUB_RUN_ATTEMPT", "")
+    place = [environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
+    is_pull_request = field("pull_request", "base", "sha") or field("pull_request", "base", "ref")
+    return Event(
+        name=environ.get("GITHUB_EVENT_NAME", ""),
+        branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else "",
+        default_branch=field("repository", "default_branch"),
+        before=field("before"),
+        pull_request=field("pull_request", "number") or field("number") or ("0" if is_pull_request else ""),
+        base_branch=field("pull_request", "base", "ref"),
+        base_sha=field("pull_request", "base", "sha") or field("merge_group", "base_sha"),
+        head_sha=field("pull_request", "head", "sha"),
+        attempt=int(attempt) if attempt.isdecimal() else 1,
+        job=environ.get("GITHUB_JOB", ""),
+        url="{}/{}/actions/runs/{}".format(*place) if all(place) else "",
+    )

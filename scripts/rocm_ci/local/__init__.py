@@ -1,0 +1,1 @@
+"""Run a repository's workflows on this machine, under act."""

@@ -1,0 +1,171 @@
+"""Run the real act in host mode, and read its log for what it does not put into its exit code."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rocm_ci import console
+from rocm_ci.config import nodes
+from rocm_ci.config.project import find_config
+from rocm_ci.errors import BadEnvironment, BadInput
+from rocm_ci.files import cache_folder
+from rocm_ci.local import mapping
+from rocm_ci.local.events import REPOSITORY, LocalEvent
+from rocm_ci.local.workflows import Workflow
+
+# A job must see neither the developer's token nor, under CI, the outer job's files.
+_OUTER = ("GITHUB_", "GH_", "INPUT_", "RUNNER_", "ACTIONS_")
+_MARKER = ".rocm-ci-artifacts"
+_QUIET_COMMANDS = ("set-env", "set-output", "add-path", "add-mask", "endgroup", "summary", "debug")
+_CHATTER = re.compile(
+    r"^(LocalRepositoryCache|unable to get git|Using docker|Couldn't get a valid docker|Cleaning up container)"
+    r"|^\W*(Run|Success -) (Pre |Post |Set up job|Complete job|Main exec )|not located inside a git repository"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    root: Path
+    workflows: Sequence[Workflow]
+    event: LocalEvent
+    toolkit_name: str
+    artifacts: Path | None
+    dry_run: bool
+    extra: Sequence[str]
+
+
+@dataclass
+class Outcome:
+    status: int = 0
+    jobs: dict[str, str] = field(default_factory=dict)
+    summaries: list[str] = field(default_factory=list)
+    unmapped: set[str] = field(default_factory=set)
+    artifacts: Path | None = None
+    troubled: set[str] = field(default_factory=set)  # jobs in which something failed
+
+
+def locate() -> str:
+    if found := shutil.which("act") or shutil.which("act", path=os.path.dirname(sys.executable)):
+        return found
+    raise BadEnvironment(
+        "act is not on PATH; get it with `micromamba install -c conda-forge act` or `brew install act`, "
+        "or from https://github.com/nektos/act"
+    )
+
+
+def run(program: str, request: Request) -> Outcome:
+    if {"-n", "--dryrun"} & set(request.extra):
+        raise BadInput("act's -n really runs the steps on this machine; use `rocm-ci act --dry-run`")
+    artifacts = _emptied(request.artifacts or request.root / ".rocm-ci/artifacts")
+    environ = {name: value for name, value in os.environ.items() if not name.startswith(_OUTER)}
+    outcome = Outcome()
+    with tempfile.TemporaryDirectory(prefix="rocm-ci-") as scratch:
+        with subprocess.Popen(
+            [program, *_arguments(request, Path(scratch), artifacts), *request.extra],
+            cwd=request.root,
+            env=environ | {"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{scratch}/no-docker"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ) as process:
+            try:
+                for line in process.stdout or ():
+                    if text := read_line(line.decode(errors="replace"), outcome):
+                        console.say(text)
+            finally:
+                if sys.exc_info()[0]:
+                    process.send_signal(signal.SIGINT)
+        outcome.status = process.returncode
+    outcome.artifacts = artifacts if any(path.is_dir() for path in artifacts.iterdir()) else None
+    return outcome
+
+
+def read_line(line: str, outcome: Outcome) -> str:
+    """Take note of one line of act's JSON log, and return what to show of it."""
+    try:
+        entry: dict[str, Any] = json.loads(line)
+        message, job = str(entry["msg"]).rstrip(), str(entry.get("job", "")).strip()
+    except (ValueError, TypeError, KeyError):
+        return line.rstrip()
+    if entry.get("raw_output"):
+        return f"[{job}] | {message}"
+    if entry.get("command") == "summary":
+        outcome.summaries.append(entry.get("content", ""))
+    if "Skipping unsupported platform" in message:
+        outcome.unmapped |= set(re.findall(r"-P (.+?)=", message))
+    if entry.get("stepResult") == "failure" or (entry.get("level") == "error" and "command" not in entry):
+        outcome.troubled.add(job)
+    if "jobResult" in entry:
+        # act calls every leg of a matrix failed once one has failed.
+        outcome.jobs[job] = "failure" if entry["jobResult"] == "failure" and job in outcome.troubled else "success"
+        return ""
+    if entry.get("command") in _QUIET_COMMANDS or _CHATTER.search(message):
+        return ""
+    message = f"| {entry['arg']}:" if entry.get("command") == "group" else message
+    return f"[{job}] {message.strip()}" if job else message
+
+
+def _arguments(request: Request, scratch: Path, artifacts: Path) -> list[str]:
+    (scratch / "event.json").write_text(json.dumps(request.event.payload))
+    (scratch / "workflows").mkdir()
+    for workflow in request.workflows:
+        if text := workflow.without_containers():
+            console.warn(f"{workflow.path.name} has a container job, which runs here without its container")
+            (scratch / "workflows" / workflow.path.name).write_text(text, encoding="utf-8")
+        else:
+            shutil.copy(workflow.path, scratch / "workflows")
+    everything = [*request.workflows, *_called(request)]
+    labels = {"self-hosted", "ubuntu-latest"}.union(*(workflow.labels() for workflow in everything))
+    labels.update(*(platform.get("runs-on", ()) for platform in find_config(request.root)[0].platforms.values()))
+    used = sorted(set().union(*(workflow.uses() for workflow in everything)))
+    mapped = mapping.repositories(used, mapping.export_toolkit(scratch / "toolkit"), request.toolkit_name)
+    variables = {
+        "ROCM_CI_LOCAL_ARTIFACTS": artifacts,
+        "ROCM_CI_DRY_RUN": str(request.dry_run).lower(),
+        "GITHUB_REPOSITORY": REPOSITORY,
+    }
+    options = [
+        ("--workflows", scratch / "workflows"),
+        ("--eventpath", scratch / "event.json"),
+        ("--action-cache-path", cache_folder() / "act"),
+        ("--container-daemon-socket", "-"),
+        ("--artifact-server-addr", "127.0.0.1"),
+        ("--cache-server-addr", "127.0.0.1"),
+        # Without one, act borrows the developer's login.
+        ("--secret", "GITHUB_TOKEN=dummy-token"),
+        *(("--platform", f"{label}=-self-hosted") for label in sorted(labels)),
+        *(("--local-repository", f"{name}={folder}") for name, folder in mapped.items()),
+        *(("--env", f"{name}={value}") for name, value in variables.items()),
+    ]
+    return [request.event.name, "--json", "--no-cache-server", *(str(word) for option in options for word in option)]
+
+
+def _called(request: Request) -> list[Workflow]:
+    """The repository's own reusable workflows and composite actions, which may use this toolkit in their turn."""
+    local = {request.root / name for workflow in request.workflows for name in workflow.uses() if name.startswith("./")}
+    files = [file for path in sorted(local) for file in ([path] if path.is_file() else path.glob("action.y*ml"))]
+    return [Workflow(file, nodes.read(file)) for file in files]
+
+
+def _emptied(folder: Path) -> Path:
+    """Each run starts with no artifacts, as on GitHub. We empty only a folder that we made."""
+    if folder.is_dir() and any(folder.iterdir()):
+        if not (folder / _MARKER).exists():
+            raise BadInput(f"--artifacts: {folder} holds other files; name an empty folder")
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+    if folder.parent.name == ".rocm-ci":
+        (folder.parent / ".gitignore").write_text("*\n")
+    return folder.resolve()

@@ -1,0 +1,47 @@
+"""Folders for act to use in place of this toolkit and of the actions that it nests, so that it needs no network."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+import rocm_ci
+from rocm_ci.config import nodes
+from rocm_ci.local.workflows import used_actions
+
+_PACKAGE = Path(rocm_ci.__file__).parent
+_STAND_INS = Path(__file__).with_name("standins")
+_PARTS = ("action.yml", "actions", "scripts/launch", "scripts/bootstrap.py", "scripts/requirements.txt")
+
+
+def export_toolkit(target: Path) -> Path:
+    """Just what the actions need, laid out as in the repository: act copies a mapped folder whole, for every step."""
+    source = _PACKAGE / "toolkit" if (_PACKAGE / "toolkit").is_dir() else _PACKAGE.parents[1]
+    shutil.copytree(_PACKAGE, target / "scripts/rocm_ci", ignore=shutil.ignore_patterns("__pycache__", "toolkit"))
+    for part in _PARTS:
+        if (source / part).is_dir():
+            shutil.copytree(source / part, target / part)
+        else:
+            shutil.copy(source / part, target / part)
+    return target
+
+
+def repositories(used: Iterable[str], toolkit: Path, toolkit_name: str) -> dict[str, Path]:
+    """By `owner/name@ref`. A nested action fails the job unless it is mapped, even under `if: false`."""
+    nested = [
+        action
+        for path in toolkit.rglob("action.yml")
+        if _STAND_INS.name not in path.parts
+        for action in used_actions(nodes.read(path))
+    ]
+    mapped = {}
+    for action in (*used, *nested):
+        if found := re.fullmatch(r"([\w.-]+)/([\w.-]+)(?:/[^@]*)?@(.+)", action):
+            owner, name, ref = found.groups()
+            if name.lower() == toolkit_name.rpartition("/")[2].partition("@")[0].lower():
+                mapped[f"{owner}/{name}@{ref}"] = toolkit
+            elif owner == "actions" and (_STAND_INS / name).is_dir():
+                mapped[f"{owner}/{name}@{ref}"] = _STAND_INS / name
+    return mapped

@@ -1,0 +1,61 @@
+"""Copy an artifact into $ROCM_CI_LOCAL_ARTIFACTS, under GitHub's rules for names."""
+
+from __future__ import annotations
+
+import glob
+import os
+import shutil
+import sys
+from pathlib import Path
+
+FORBIDDEN = set('":<>|*?\r\n')
+
+
+def matching(pattern: str, hidden: bool) -> set[Path]:
+    found = set()
+    for match in (Path(os.path.abspath(name)) for name in glob.glob(os.path.expanduser(pattern), recursive=True)):
+        for file in match.rglob("*") if match.is_dir() else [match]:
+            if file.is_file() and (
+                hidden or not any(part.startswith(".") for part in file.relative_to(match.parent).parts)
+            ):
+                found.add(file)
+    return found
+
+
+def search_root(pattern: str) -> Path:
+    root = Path(os.path.abspath(os.path.expanduser(pattern)))
+    while glob.has_magic(str(root)) or not root.is_dir():
+        root = root.parent
+    return root
+
+
+def main() -> str | None:
+    name, hidden = os.environ["ARTIFACT_NAME"], os.environ["ARTIFACT_HIDDEN"] == "true"
+    if name in ("", ".", "..") or set(name) & (FORBIDDEN | set("/\\")):
+        return f"The artifact name {name!r} is not valid: it is empty, or holds a character that GitHub refuses"
+    patterns = [line.strip() for line in os.environ["ARTIFACT_PATH"].splitlines() if line.strip()]
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
+    files = {file for pattern in wanted for file in matching(pattern, hidden)}
+    files -= {file for pattern in patterns if pattern.startswith("!") for file in matching(pattern[1:], True)}
+    if not files:
+        print(f"No files were found for the artifact {name!r}")
+        return "if-no-files-found is error" if os.environ["ARTIFACT_IF_NONE"] == "error" else None
+    root = Path(os.path.commonpath([search_root(pattern) for pattern in wanted]))
+    if bad := [file for file in files if set(str(file.relative_to(root))) & FORBIDDEN]:
+        return f"The path {str(bad[0])!r} is not valid in an artifact"
+    target = Path(os.environ["ROCM_CI_LOCAL_ARTIFACTS"], name)
+    if os.environ["ARTIFACT_OVERWRITE"] == "true":
+        shutil.rmtree(target, ignore_errors=True)
+    try:
+        target.mkdir(parents=True)
+    except FileExistsError:
+        return f"An artifact named {name!r} already exists in this run"
+    for file in files:
+        (target / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target / file.relative_to(root))
+    print(f"Copied {len(files)} files to {str(target)!r}")
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""What changed, which tests that endangers, and which shard owns what."""

@@ -1,0 +1,27 @@
+"""One collected test: what the ranking and the queue need to know of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    id: str
+    file: str = ""  # from the repository's root
+    function: str = ""  # as defined, such as `TestAdd.test_half`
+    origin: str = ""  # the file that defines it, if it is inherited or imported from another
+    groups: tuple[str, ...] = ()  # the shared fixtures that it sits within, outermost first
+    together: str = ""  # the class or module whose fixture it shares
+    gpus: int = 0  # that it wants to itself
+    serial: bool = False
+    skipped: bool = False  # by a marker, so it needs no GPU
+    timeout: float = 0  # its own, if longer than the suite's
+    members: tuple[str, ...] = ()  # tests that can only run as one unit
+    position: int = 0  # in the framework's own order
+
+
+def family(test_id: str) -> str:
+    """The id without its parameters, which may be random."""
+    file, separator, name = test_id.partition("::")
+    return file + separator + name.partition("[")[0]

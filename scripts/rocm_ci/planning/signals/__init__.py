@@ -1,0 +1,1 @@
+"""One file per signal. Each turns the situation into clues."""

@@ -1,0 +1,71 @@
+"""Collect only what this worker is to run, through pytest's own discovery."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from rocm_ci.planning.case import family
+from rocm_ci.planning.shards import Rule
+from rocm_ci.plugin import reports
+from rocm_ci.plugin.channel import Channel
+
+
+class Selection:
+    def __init__(self, channel: Channel) -> None:
+        spec = channel.spec
+        self._channel = channel
+        self._root, self._folder = spec["root"], spec["folder"]
+        self._rule, self._shard = Rule(**spec["rule"]), spec["shard"]
+        self._only = None if spec["only"] is None else set(spec["only"])
+        self._avoid = set(spec["avoid"])  # files that killed a worker on import
+        self._names: dict[Path, tuple[str, str]] = {}
+
+    def names(self, path: Path) -> tuple[str, str]:
+        """The file from the repository's root, and as the shards know it."""
+        if path not in self._names:
+            # The way to an installed package differs between runners; its last steps do not.
+            inside = path.is_relative_to(self._root) or path.is_relative_to(self._folder)
+            key = os.path.relpath(path, self._folder) if inside else "/".join(path.parts[-2:])
+            self._names[path] = os.path.relpath(path, self._root), key
+        return self._names[path]
+
+    def _wanted(self, path: Path) -> bool:
+        file, key = self.names(path)
+        # pytest 7 finds a package's fixtures through its __init__.py.
+        ours = self._rule.touches(key, self._shard) and (self._only is None or file in self._only)
+        return file not in self._avoid and (ours or path.name == "__init__.py")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        """Files that are named outright never reach pytest_ignore_collect."""
+        paths = {arg: Path(os.path.abspath(Path(self._folder, arg.partition("::")[0]))) for arg in session.config.args}
+        session.config.args = [
+            arg for arg in session.config.args if not paths[arg].is_file() or self._wanted(paths[arg])
+        ]
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return True if not self._wanted(collection_path) and collection_path.is_file() else None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        file, key = self.names(collector.path)
+        is_file = collector.path.is_file()
+        self._channel.send("collecting", id=collector.nodeid.partition("::")[0], file=file if is_file else "")
+        report = (yield).get_result()
+        if not report.passed and (not is_file or self._rule.owner(key) == self._shard):
+            attempt = reports.of_collection(report, collector.path)
+            self._channel.send("settled", id=collector.nodeid or ".", file=file, attempt=attempt)
+        self._channel.send("collecting", id="", file="")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if self._rule.total > 1:
+            items[:] = [item for item in items if self._owner(item) == self._shard]
+
+    def _owner(self, item: pytest.Item) -> int:
+        return self._rule.owner(self.names(item.path)[1], family(item.nodeid).partition("::")[2])

@@ -1,0 +1,87 @@
+"""A tally as a step summary. Tests' text appears only as code, where it can be no markup, link or mention."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from rocm_ci.report.text import headline, label, not_run_by_reason
+from rocm_ci.results.tally import Entry, Tally
+from rocm_ci.text import clip, count, first_line, one_line, printable, shorten
+
+# GitHub drops a whole summary that is over 1 MiB.
+SUMMARY_BYTES = 900_000
+_NAMED = 20  # tests under one heading
+_IN_FULL = 50  # causes
+
+
+def code(text: str, limit: int = 500) -> str:
+    text = shorten(one_line(text), limit)
+    fence = "`" * (_longest_run(text) + 1)
+    return f"{fence} {text} {fence}" if "`" in text or not text.strip() else f"`{text}`"
+
+
+def block(text: str) -> str:
+    text = printable(text).strip("\n")
+    fence = "`" * max(3, _longest_run(text) + 1)
+    return f"{fence}text\n{text}\n{fence}\n"
+
+
+def summary(tally: Tally, title: str, limit: int = SUMMARY_BYTES) -> str:
+    return _within(limit, _sections(tally, title))
+
+
+def _sections(tally: Tally, title: str) -> Iterator[str]:
+    yield f"## {'❌' if tally.exit else '✅'} rocm-ci, {code(title)}: {headline(tally)}\n"
+    yield from (f"**Blocked:** {code(reason)}\n" for _, reason in tally.problems)
+    by_cause: dict[str, list[Entry]] = defaultdict(list)
+    for entry in tally.having("failed"):
+        by_cause[first_line(entry.result.telling.message)].append(entry)
+    for number, (cause, entries) in enumerate(by_cause.items()):
+        yield _failure(cause, entries) if number < _IN_FULL else _bullets([f"{code(label(entries[0]))}: {code(cause)}"])
+    for heading, entries in (
+        ("Flaky", tally.having("flaky")),
+        (
+            "Order-dependent",
+            [each for each in tally.entries if each.result.order_dependent and each.result.outcome != "failed"],
+        ),
+    ):
+        if entries:
+            rows = [f"{code(label(each))}: {code(first_line(each.result.telling.message))}" for each in entries]
+            yield f"### {heading}: {count(len(entries), 'test')}\n\n{_bullets(rows)}"
+    for reason, tests in not_run_by_reason(tally).items():
+        yield f"### Not run: {count(len(tests), 'test')}\n\n{code(reason)}\n\n{_bullets(list(map(code, tests)))}"
+    if tally.missing:
+        yield f"### No result\n\n{_bullets(list(map(code, tally.missing)))}"
+
+
+def _failure(cause: str, entries: Sequence[Entry]) -> str:
+    result, attempt = entries[0].result, entries[0].result.telling
+    parts = [f"### {code(cause)}\n", _bullets([code(label(entry)) for entry in entries])]
+    parts += [f"{code(result.note)}\n"] if result.note else []
+    parts += [block(shorten(result.reproduce, 2_000))] if result.reproduce else []
+    if details := "\n".join(clip(text, 4_000) for text in (attempt.details, attempt.output) if text):
+        parts.append(f"<details><summary>Traceback and output</summary>\n\n{block(details)}\n</details>\n")
+    return "\n".join(parts)
+
+
+def _bullets(rows: Sequence[str]) -> str:
+    more = [f"and {len(rows) - _NAMED:,} more"] if len(rows) > _NAMED else []
+    return "".join(f"- {row}\n" for row in [*rows[:_NAMED], *more])
+
+
+def _within(limit: int, sections: Iterable[str]) -> str:
+    notice = "The rest was cut to fit GitHub's limit. The uploaded results have it all.\n"
+    kept: list[str] = []
+    room = limit - len(notice) - 1
+    for section in sections:
+        room -= len(section.encode()) + 1
+        if room < 0:
+            return "\n".join([*kept, notice])
+        kept.append(section)
+    return "\n".join(kept)
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

@@ -1,0 +1,50 @@
+"""A tally for the terminal."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from rocm_ci.results.tally import Entry, Tally
+from rocm_ci.text import count, first_line, one_line
+
+_LISTED = 50
+
+
+def headline(tally: Tally) -> str:
+    parts = [
+        f"{number:,} {outcome}" for outcome, number in tally.counts.items() if number or outcome in ("passed", "failed")
+    ]
+    return ", ".join(parts + ([f"{len(tally.not_run):,} not run"] if tally.not_run else []))
+
+
+def label(entry: Entry) -> str:
+    place = ", ".join(name for name in (entry.platform, entry.suite) if name != "default")
+    return one_line(f"{entry.result.id} ({place})" if place else entry.result.id)
+
+
+def not_run_by_reason(tally: Tally) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for entry in tally.not_run:
+        reasons[entry.reason].append(entry.id)
+    return reasons
+
+
+def lines(tally: Tally) -> Iterator[str]:
+    for outcome in ("failed", "flaky"):
+        entries = tally.having(outcome)
+        yield from _capped(
+            [f"{outcome.upper()} {label(each)}: {first_line(each.result.telling.message)}" for each in entries]
+        )
+    yield from _capped(
+        [f"ORDER {label(each)}: {one_line(each.result.note)}" for each in tally.entries if each.result.order_dependent]
+    )
+    for reason, tests in not_run_by_reason(tally).items():
+        yield f"Not run, {count(len(tests), 'test')}: {one_line(reason)}"
+        yield from _capped([f"  {one_line(test)}" for test in tests])
+    yield from _capped([f"MISSING {one_line(name)}" for name in tally.missing])
+    yield headline(tally)
+
+
+def _capped(rows: Sequence[str]) -> list[str]:
+    return [*rows[:_LISTED], *([f"  ... and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else [])]

@@ -1,0 +1,50 @@
+"""Records to and from JSON objects. Defaults are left out; keys that a later release adds are passed over."""
+
+from __future__ import annotations
+
+from dataclasses import MISSING, fields
+from functools import cache
+from typing import Any, TypeVar
+
+from rocm_ci.results.records import OUTCOMES, Attempt, Result
+
+T = TypeVar("T")
+_TYPES: dict[str, tuple[type, ...]] = {"str": (str,), "int": (int,), "float": (float, int), "bool": (bool,)}
+
+
+@cache
+def _defaults(kind: Any) -> list[tuple[str, object]]:
+    return [(each.name, each.default) for each in fields(kind)]
+
+
+@cache
+def _plain_fields(kind: Any) -> dict[str, tuple[type, ...]]:
+    return {each.name: _TYPES[str(each.type)] for each in fields(kind) if each.type in _TYPES}
+
+
+def encode(record: object, *, complete: bool = False) -> dict[str, Any]:
+    kind: Any = type(record)
+    data = {name: value for name, default in _defaults(kind) if (value := getattr(record, name)) != default or complete}
+    if isinstance(record, Result):
+        data["attempts"] = [encode(attempt) for attempt in record.attempts]
+    data.pop("parts", MISSING)
+    return data
+
+
+def decode(kind: type[T], data: Any, **nested: object) -> T:
+    """Raises TypeError on anything but a well-formed record."""
+    if not isinstance(data, dict):
+        raise TypeError("a record is not an object")
+    key: Any = kind
+    types = _plain_fields(key)
+    known = {name: value for name, value in data.items() if name in types}
+    for name, value in known.items():
+        if type(value) not in types[name] or (name == "outcome" and value not in OUTCOMES):
+            raise TypeError(f"its {name} is not valid")
+    return kind(**known, **nested)
+
+
+def decode_result(data: Any) -> Result:
+    if not data.get("attempts"):
+        raise TypeError("a result has no attempts")
+    return decode(Result, data, attempts=[decode(Attempt, attempt) for attempt in data["attempts"]])

@@ -1,0 +1,175 @@
+"""Read any tool's JUnit."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from io import StringIO
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import iterparse
+
+from rocm_ci.errors import BadInput
+from rocm_ci.files import decode
+from rocm_ci.results.records import Attempt, Result
+from rocm_ci.text import clip, first_line
+
+_LARGEST = 2**29
+_DEEPEST = 100
+_TEXT = 20_000
+_ILLEGAL = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:0*(?:[0-8]|1[124-9]|2[0-9]|3[01])|x0*(?:[0-8bcef]|1[0-9a-f]));",
+    re.IGNORECASE,
+)
+_SKIPPED_STATES = ("disabled", "notrun", "skipped", "ignored", "suppressed")
+# ctest writes these as skips, but fails on them.
+_CTEST_FAILURES = (
+    "Unable to find executable",
+    "Required Files Missing",
+    "Fixture dependency failed",
+    "Missing Configuration",
+)
+
+
+class NotJunit(BadInput):
+    """Well-formed XML of some other kind, such as a coverage report."""
+
+
+def read(path: Path) -> list[Result]:
+    try:
+        results = list(_results(path, _text_of(path)))
+    except DefusedXmlException:
+        raise BadInput(f"{path} declares XML entities, which no test report needs; remove its DOCTYPE") from None
+    except ParseError as error:
+        raise BadInput(f"{path} is cut short or not XML ({error}); write the report again") from None
+    # Another tool's same-named cases are different tests, and a pass in one must not hide a failure in the other.
+    seen: Counter[str] = Counter()
+    taken = {result.id for result in results}
+    for result in results:
+        name = result.id
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name} #{seen[name]}" in taken:
+                seen[name] += 1
+            result.id = f"{name} #{seen[name]}"
+    return results
+
+
+def _text_of(path: Path) -> str:
+    try:
+        if path.stat().st_size > _LARGEST:
+            raise BadInput(f"{path} is larger than {_LARGEST // 2**20} MiB; split the report")
+        raw = path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"cannot read {path} ({error.strerror}); check the path and its permissions") from None
+    text = decode(raw)
+    # The declaration is believed only when the bytes are not UTF-8, since editors leave it stale.
+    if "\ufffd" in text and (declared := re.match(r"""\s*<\?xml[^>]*encoding=["']([\w-]+)""", text)):
+        with suppress(LookupError, UnicodeError):
+            text = raw.decode(declared[1])
+    return _ILLEGAL.sub("\ufffd", re.sub(r"\A\s*<\?xml[^>]*>", "", text, count=1))
+
+
+def _results(path: Path, text: str) -> Iterator[Result]:
+    opened: list[tuple[Element, int]] = []  # each with the number of cases that came before it
+    cases = 0
+    for event, element in iterparse(StringIO(text), ("start", "end")):
+        if event == "start":
+            element.tag = element.tag.rpartition("}")[2]
+            if not opened and element.tag not in ("testsuites", "testsuite"):
+                raise NotJunit(f"{path} is not JUnit: it starts with <{element.tag[:50]}>; give a test report")
+            if len(opened) > _DEEPEST:
+                raise BadInput(f"{path} is nested more than {_DEEPEST} deep; flatten the report")
+            opened.append((element, cases))
+            continue
+        _, before = opened.pop()
+        if element.tag == "testcase":
+            cases += 1
+            yield _case(element, opened[-1][0].get("name", ""))
+            element.clear()
+        elif element.tag in ("testsuite", "testsuites"):
+            for result in _without_cases(element, path, empty=cases == before):
+                cases += 1
+                yield result
+
+
+def _without_cases(suite: Element, path: Path, *, empty: bool) -> Iterator[Result]:
+    """A suite that failed as a whole, or that gives counts and no cases."""
+    name = suite.get("name") or path.name
+    if failures := [child for child in suite if child.tag in ("failure", "error")]:
+        yield Result(name, "failed", [_failure(failures, suite)])
+    elif empty:
+        total, failed, errors, skipped = (
+            int(_number(suite.get(key))) for key in ("tests", "failures", "errors", "skipped")
+        )
+        if max(total, failed + errors) > 100_000:
+            raise BadInput(f"{path} counts over 100,000 tests and names none; have the tool list its cases")
+        outcomes = ["failed"] * (failed + errors) + ["skipped"] * min(skipped, total)
+        for number, outcome in enumerate(outcomes + ["passed"] * (total - len(outcomes)), 1):
+            yield Result(
+                f"{name} (unnamed test {number})", outcome, [Attempt(outcome, message="The report names no cases")]
+            )
+
+
+def _case(case: Element, suite: str) -> Result:
+    tags = {child.tag: child for child in case}
+    skip = tags.get("skipped")
+    failures = [child for child in case if child.tag in ("failure", "error")]
+    states = (case.get("status", "").lower(), case.get("result", "").lower())
+    if skip is not None and skip.get("message", "").startswith(_CTEST_FAILURES):
+        failures.append(skip)
+    if failures or {"fail", "failed", "error"} & set(states):
+        outcome, last = "failed", _failure(failures, case)
+    elif skip is not None or set(states) & set(_SKIPPED_STATES):
+        xfail = skip is not None and "xfail" in skip.get("type", "").lower()
+        reason = states[0] if skip is None else skip.get("message") or first_line(skip.text or "")
+        outcome, last = "skipped", Attempt("skipped", kind="xfail" if xfail else "", message=reason)
+    else:
+        outcome, last = "passed", Attempt("passed")
+    before, after = (
+        [_failure([child], child) for child in case if child.tag in (f"{prefix}Failure", f"{prefix}Error")]
+        for prefix in ("flaky", "rerun")
+    )
+    attempts = [*before, last, *after]
+    attempts[0].seconds = _number(case.get("time"))
+    file = case.get("file") or next((child.get("file", "") for child in failures), "")
+    return Result(_id(case, suite), "flaky" if outcome == "passed" and len(attempts) > 1 else outcome, attempts, file)
+
+
+def _failure(elements: list[Element], holder: Element) -> Attempt:
+    details = "\n\n".join((element.text or "").strip() or element.findtext("stackTrace", "") for element in elements)
+    message = next((text for element in elements if (text := element.get("message"))), "") or first_line(details)
+    lines = [element.get("line") for element in (*elements, holder)]
+    return Attempt(
+        "failed",
+        kind="error" if any(element.tag == "error" for element in elements) else "",
+        message=clip(message or "Failed", _TEXT),
+        details=clip(details, _TEXT),
+        output=clip(holder.findtext("system-out", "") + holder.findtext("system-err", ""), _TEXT),
+        line=int(_number(next(filter(None, lines), None))),
+    )
+
+
+def _id(case: Element, suite: str) -> str:
+    name, owner, file = case.get("name") or "(unnamed)", case.get("classname", suite), case.get("file", "")
+    # pytest's dotted class name, turned back into its node id.
+    module = file.removesuffix(".py").replace("/", ".")
+    if file.endswith(".py") and f"{owner or name}.".startswith(f"{module}."):
+        return "::".join([file, *owner[len(module) :].split(".")[1:], name]) if owner else file
+    return f"{owner}::{name}" if owner and owner != name else name
+
+
+def _number(text: str | None) -> float:
+    """Of a comma and a point, the later is the decimal mark. A lone comma is one too."""
+    text = (text or "").strip().removesuffix("s")
+    text = text.replace(".", "").replace(",", ".") if text.rfind(",") > text.rfind(".") else text.replace(",", "")
+    try:
+        value = float(text)
+    except ValueError:
+        return 0.0
+    return value if math.isfinite(value) and value > 0 else 0.0

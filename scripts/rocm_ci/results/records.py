@@ -1,0 +1,118 @@
+"""The records of one shard's run. docs/results.md describes their form on disk."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+OUTCOMES = ("passed", "failed", "skipped", "flaky")
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One execution of a test."""
+
+    outcome: str  # passed, failed or skipped
+    seconds: float = 0.0
+    setup_seconds: float = 0.0
+    kind: str = ""  # of a failure: error, crash or timeout. Of a skip: xfail
+    fault: str = ""  # the name of a GPU fault
+    message: str = ""
+    details: str = ""
+    output: str = ""
+    line: int = 0
+    how: str = ""  # a retry's circumstances
+    gpus: str = ""  # as in ROCR_VISIBLE_DEVICES
+    worker: int = 0
+    started: float = 0.0  # seconds into the run
+    parts: dict[str, Attempt] | None = None  # the tests of a unit; they become results of their own
+
+
+@dataclass(slots=True)
+class Result:
+    id: str
+    outcome: str
+    attempts: list[Attempt]
+    file: str = ""
+    note: str = ""
+    order_dependent: bool = False
+    reproduce: str = ""
+    within: str = ""  # the collected unit that it came from
+
+    @property
+    def seconds(self) -> float:
+        return self.attempts[0].seconds
+
+    @property
+    def telling(self) -> Attempt:
+        """The attempt to show: the first that failed, or else the last."""
+        return next((attempt for attempt in self.attempts if attempt.outcome == "failed"), self.attempts[-1])
+
+
+@dataclass(slots=True)
+class NotRun:
+    id: str
+    kind: str  # gpus, stopped or lost
+    reason: str
+
+
+@dataclass(slots=True)
+class Header:
+    tool: str = ""
+    commit: str = ""
+    base: str = ""
+    platform: str = "default"
+    suite: str = "default"
+    shard: int = 1
+    shards: int = 1
+    attempt: int = 1
+    leg: str = ""  # tells apart jobs that share all of the above
+    selection: str = ""  # a digest of the paths and arguments
+    mode: str = "run"  # or dry-run or audit, which are no evidence
+    started: float = 0.0
+    arch: str = ""
+    url: str = ""
+    allow_all_skipped: bool = False
+    gpus_optional: bool = False
+
+
+@dataclass(slots=True)
+class End:
+    exit: int = 0  # what a stop or a problem calls for; the tests' outcomes come on top
+    reason: str = ""
+    seconds: float = 0.0
+    suite_has_tests: bool = True
+
+
+@dataclass
+class Run:
+    """All that one shard left behind, or one JUnit file of another tool, which has no header."""
+
+    source: str
+    header: Header | None = None
+    collected: list[str] | None = None
+    results: dict[str, Result] = field(default_factory=dict)
+    unsettled: set[str] = field(default_factory=set)  # failed, and still to be tried again when the run broke off
+    not_run: dict[str, NotRun] = field(default_factory=dict)
+    end: End | None = None
+
+    @property
+    def name(self) -> str:
+        if not self.header:
+            return self.source
+        labels = [label for label in (self.header.platform, self.header.suite) if label != "default"]
+        return " ".join([*labels, f"shard {self.header.shard}/{self.header.shards}"])
+
+    def unaccounted(self) -> list[str]:
+        units = {result.within for result in self.results.values()}
+        return [
+            test
+            for test in self.collected or ()
+            if test not in self.results and test not in self.not_run and test not in units
+        ]
+
+
+def counts(results: Iterable[Result]) -> dict[str, int]:
+    tally = Counter(result.outcome for result in results)
+    return {outcome: tally[outcome] for outcome in OUTCOMES}

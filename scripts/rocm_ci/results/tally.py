@@ -1,0 +1,150 @@
+"""Merge runs, name what is missing, and decide the exit code. Missing evidence is never green."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from rocm_ci.errors import Exit, gravest
+from rocm_ci.results.records import Header, NotRun, Result, Run, counts
+from rocm_ci.text import count
+
+_GRAVITY = {"skipped": 0, "passed": 1, "flaky": 2, "failed": 3}
+
+
+@dataclass(slots=True)
+class Entry:
+    platform: str
+    suite: str
+    result: Result
+
+    @property
+    def verdict(self) -> str | None:
+        """With no trunk run to compare with, nothing excuses a failure."""
+        return {"failed": "new", "flaky": "flaky"}.get(self.result.outcome)
+
+
+@dataclass
+class Tally:
+    entries: list[Entry] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    not_run: list[NotRun] = field(default_factory=list)
+    problems: list[tuple[Exit, str]] = field(default_factory=list)  # what blocks, beside failed tests
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return counts(entry.result for entry in self.entries)
+
+    def having(self, outcome: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.result.outcome == outcome]
+
+    @property
+    def exit(self) -> Exit:
+        return gravest([*(code for code, _ in self.problems), Exit.FAILED if self.having("failed") else Exit.OK])
+
+
+def tally(runs: Sequence[Run], *, every_shard: bool = True) -> Tally:
+    """A shard that judges itself passes `every_shard=False`, since it cannot see the others."""
+    total = Tally()
+    if not runs:
+        total.problems.append(
+            (Exit.INCOMPLETE, "there are no results; check that the test jobs ran and uploaded theirs")
+        )
+    suites: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in _latest(runs):
+        header = run.header or Header()
+        if header.mode == "run":
+            suites[header.platform, header.suite].append(run)
+        else:
+            total.missing.append(run.name)
+            total.problems.append(
+                (Exit.INCOMPLETE, f"{run.name} is only a {header.mode}, which is no evidence; run it for real")
+            )
+    for (platform, suite), members in suites.items():
+        results = _merged(members)
+        total.entries += [Entry(platform, suite, result) for result in results]
+        for run in members:
+            _check_run(run, total)
+        absent = list(_absent_shards(members))
+        if every_shard:
+            total.missing += absent
+            total.problems += [(Exit.INCOMPLETE, f"{name} has no results; re-run that job") for name in absent]
+        total.problems += _check_suite(members, results, whole=not absent)
+    return total
+
+
+def _latest(runs: Sequence[Run]) -> list[Run]:
+    """A re-run of a job replaces its earlier attempts."""
+
+    def job(header: Header) -> tuple[object, ...]:
+        return header.platform, header.suite, header.shard, header.shards, header.leg, header.commit, header.selection
+
+    newest: Counter[tuple[object, ...]] = Counter()
+    for header in (run.header for run in runs if run.header):
+        newest[job(header)] = max(newest[job(header)], header.attempt)
+    return [run for run in runs if not run.header or run.header.attempt == newest[job(run.header)]]
+
+
+def _merged(runs: Sequence[Run]) -> list[Result]:
+    """Each of our tests counts once, and where legs of a matrix disagree the gravest outcome stands."""
+    merged: dict[str, Result] = {}
+    foreign: list[Result] = []
+    for run in runs:
+        if not run.header:
+            foreign += run.results.values()
+            continue
+        for test, result in run.results.items():
+            if test not in merged or _GRAVITY[result.outcome] > _GRAVITY[merged[test].outcome]:
+                merged[test] = result
+    return [*merged.values(), *foreign]
+
+
+def _check_run(run: Run, total: Tally) -> None:
+    if not run.header:
+        return
+    lacking = run.unaccounted()
+    total.missing += lacking
+    total.not_run += run.not_run.values()
+    kinds = Counter(entry.kind for entry in run.not_run.values())
+    problems = []
+    if run.end is None:
+        total.missing.append(f"the end of {run.name}")
+        problems.append((Exit.INCOMPLETE, "broke off before its end; re-run it, or go on with --resume"))
+    elif run.end.exit:
+        problems.append((Exit(run.end.exit) if run.end.exit in list(Exit) else Exit.INCOMPLETE, run.end.reason))
+    elif run.collected is None:
+        problems.append((Exit.INCOMPLETE, "does not say which tests it owns; re-run it"))
+    if kinds["gpus"] and not run.header.gpus_optional:
+        fix = "use a runner with more, or allow it with min-gpus 0"
+        problems.append((Exit.ENVIRONMENT, f"too few GPUs for {count(kinds['gpus'], 'test')}; {fix}"))
+    unexcused = len(lacking) + kinds.total() - kinds["gpus"]
+    if unexcused and not (run.end and run.end.exit):
+        problems.append((Exit.INCOMPLETE, f"no result for {count(unexcused, 'test')}; re-run it"))
+    total.problems += [(code, f"{run.name}: {reason}") for code, reason in problems]
+
+
+def _absent_shards(runs: Sequence[Run]) -> Iterator[str]:
+    """Shards of different commits or selections do not complete each other, and each needs as many legs as the rest."""
+    sets: dict[tuple[str, str, int], list[Header]] = defaultdict(list)
+    for header in (run.header for run in runs if run.header):
+        sets[header.commit, header.selection, header.shards].append(header)
+    for (commit, _, shards), headers in sets.items():
+        legs = Counter(shard for shard, _ in {(header.shard, header.leg) for header in headers})
+        for index in range(1, min(shards, 10_000) + 1):
+            if legs[index] < max(legs.values()):
+                name = Run("", replace(headers[0], shard=index)).name
+                where = f" of commit {commit[:10]}" if len({key[0] for key in sets}) > 1 else ""
+                yield ("one leg of " if legs[index] else "") + name + where
+
+
+def _check_suite(runs: Sequence[Run], results: Sequence[Result], *, whole: bool) -> list[tuple[Exit, str]]:
+    if any(run.not_run or (run.header and (run.end is None or run.end.exit)) for run in runs):
+        return []
+    if any(result.outcome != "skipped" or result.attempts[-1].kind == "xfail" for result in results):
+        return []
+    if not results and (whole or not any(run.end and run.end.suite_has_tests for run in runs)):
+        return [(Exit.NO_TESTS, "the suite has no tests; check its paths and arguments")]
+    if whole and not all(run.header and run.header.allow_all_skipped for run in runs):
+        return [(Exit.NO_TESTS, "every test was skipped; check that the tests can see a GPU, or set allow-all-skipped")]
+    return []

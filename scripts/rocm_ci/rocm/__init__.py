@@ -1,0 +1,1 @@
+"""Find, install and check ROCm; GPUs, targets and fault signatures."""

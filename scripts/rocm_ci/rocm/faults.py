@@ -1,0 +1,99 @@
+"""What a GPU fault prints, on ROCm and in CUDA's spelling."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    # The process's GPU context is lost for good, and the cause may lie in an earlier test.
+    poisons: bool
+    signatures: tuple[str, ...]
+
+
+NO_DEVICE = Fault(
+    "no device",
+    False,
+    (
+        "hipErrorNoDevice",
+        "no ROCm-capable device",
+        "No HIP GPUs are available",
+        "Unable to open /dev/kfd",
+        "cudaErrorNoDevice",
+        "no CUDA-capable device",
+        "No CUDA GPUs are available",
+    ),
+)
+
+# The first match wins, so the graver come first.
+FAULTS = (
+    Fault(
+        "hardware fault",
+        True,
+        (
+            "HW Exception by GPU node-",
+            "GPU Hang",
+            "GPU reset begin",
+            "uncorrectable ECC error",
+            "ErrorECCNotCorrectable",
+            "cudaErrorECCUncorrectable",
+            "the launch timed out and was terminated",
+        ),
+    ),
+    Fault(
+        "memory fault",
+        True,
+        (
+            "Memory access fault by GPU node-",
+            "HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION",
+            "[gfxhub] page fault",
+            "illegal memory access",
+            "hipErrorIllegalAddress",
+            "cudaErrorIllegalAddress",
+            "CUDA_ERROR_ILLEGAL_ADDRESS",
+            "error: misaligned address",
+        ),
+    ),
+    Fault(
+        "kernel abort",
+        True,
+        (
+            "aborting with error : HSA_STATUS_ERROR_",
+            "device-side assert triggered",
+            "hipErrorAssert",
+            "cudaErrorAssert",
+            "CUDA_ERROR_ASSERT",
+            "unspecified launch failure",
+            "ErrorLaunchFailure",
+            "CUDA_ERROR_LAUNCH_FAILED",
+            "an illegal instruction was encountered",
+        ),
+    ),
+    NO_DEVICE,
+    Fault(
+        "wrong target",
+        False,
+        (
+            "hipErrorNoBinaryForGpu",
+            "cudaErrorNoKernelImageForDevice",
+            "no kernel image is available",
+            "invalid device function",
+            "device kernel image is invalid",
+        ),
+    ),
+    Fault(
+        "out of memory",
+        False,
+        ("out of memory", "hipErrorOutOfMemory", "cudaErrorMemoryAllocation", "HSA_STATUS_ERROR_OUT_OF_RESOURCES"),
+    ),
+)
+BY_NAME = {fault.name: fault for fault in FAULTS}
+_PATTERNS = [(fault, re.compile("|".join(re.escape(text.lower()) for text in fault.signatures))) for fault in FAULTS]
+
+
+def recognise(text: str) -> Fault | None:
+    lower = text.lower()
+    return next((fault for fault, pattern in _PATTERNS if pattern.search(lower)), None)

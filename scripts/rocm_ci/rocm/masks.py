@@ -1,0 +1,80 @@
+"""The visibility masks, composed as the runtime does it: ROCr's first, then HIP's, each counting from zero."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rocm_ci.errors import BadEnvironment
+from rocm_ci.rocm import targets
+from rocm_ci.rocm.gpu import Gpu
+from rocm_ci.text import quoted
+
+ROCR = "ROCR_VISIBLE_DEVICES"
+UPPER = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")  # the second counts only when the first is unset
+
+
+def apply_rocr(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]:
+    numbered = [replace(gpu, selector=str(number)) for number, gpu in enumerate(gpus)]
+    if ROCR not in environ:
+        return numbered
+    chosen: list[int] = []
+    for entry in (entry.strip().lower() for entry in environ[ROCR].split(",")):
+        if entry.startswith("gpu-") and len(entry) > len("gpu-"):
+            found = [number for number, gpu in enumerate(gpus) if (gpu.uuid or "").lower().startswith(entry)]
+        else:
+            found = _by_number(entry, len(gpus))
+        if len(found) != 1 or found[0] in chosen:
+            break
+        chosen += found
+    return [numbered[number] for number in chosen]
+
+
+def name_filtered(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]:
+    """For a list that the ROCr mask has filtered already, such as rocminfo's."""
+    entries = dict(enumerate(environ[ROCR].split(","))) if ROCR in environ else {}
+    return [replace(gpu, selector=entries.get(number, str(number)).strip()) for number, gpu in enumerate(gpus)]
+
+
+def apply_hip(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]:
+    mask = next((environ[name] for name in UPPER if name in environ), None)
+    chosen = list(range(len(gpus))) if mask is None else []
+    for entry in [] if mask is None else mask.split(","):
+        if entry.startswith("GPU-"):
+            found = [number for number, gpu in enumerate(gpus) if (gpu.uuid or "").startswith(entry)]
+        else:
+            found = _by_number(entry, len(gpus))
+        if not found:
+            break
+        if found[0] not in chosen:
+            chosen.append(found[0])
+    return [replace(gpus[number], index=index) for index, number in enumerate(chosen)]
+
+
+def apply_override(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]:
+    """HSA_OVERRIDE_GFX_VERSION changes the target that the runtime loads code for, but not sysfs."""
+    return [replace(gpu, arch=_overridden(gpu, environ)) for gpu in gpus]
+
+
+def pinned(environ: Mapping[str, str], gpus: Sequence[Gpu]) -> dict[str, str]:
+    """An environment that sees just these. One layer only: the upper masks count within ROCr's, so they go."""
+    kept = {name: value for name, value in environ.items() if name not in (*UPPER, "GPU_DEVICE_ORDINAL")}
+    return kept | {ROCR: ",".join(gpu.selector for gpu in gpus)}
+
+
+def describe(environ: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={environ[name]!r}" for name in (ROCR, *UPPER) if name in environ)
+
+
+def _by_number(entry: str, total: int) -> list[int]:
+    return [int(entry)] if re.fullmatch("[0-9]{1,9}", entry) and int(entry) < total else []
+
+
+def _overridden(gpu: Gpu, environ: Mapping[str, str]) -> str:
+    for name in (f"HSA_OVERRIDE_GFX_VERSION_{gpu.node}", "HSA_OVERRIDE_GFX_VERSION"):
+        if value := environ.get(name):
+            if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,3}){2}", value):
+                raise BadEnvironment(f"{name} is {quoted(value)}; write three numbers, such as 10.3.0, or unset it")
+            return targets.from_numbers(*map(int, value.split(".")))
+    return gpu.arch

@@ -1,0 +1,66 @@
+"""Set-up as a whole: the ROCm to use, the GPUs, the variables to export, and what is wrong with the runner."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocm_ci import interpreter
+from rocm_ci.errors import BadEnvironment
+from rocm_ci.rocm import checks, devices, sysroot, variables
+from rocm_ci.rocm.checks import Finding
+from rocm_ci.rocm.devices import Survey
+from rocm_ci.rocm.find import Machine, find
+from rocm_ci.rocm.layouts import Install
+from rocm_ci.rocm.targets import Arch
+from rocm_ci.rocm.versions import Requirement
+
+
+@dataclass(frozen=True)
+class Wishes:
+    version: Requirement | None = None
+    targets: Sequence[str] = ()
+    library_path: bool = False
+    min_gpus: int = 0
+    arch: Arch | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    install: Install | None
+    gpus: Survey
+    variables: dict[str, str]
+    findings: list[Finding]
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "error"]
+
+
+def this_machine(python: str = "") -> Machine:
+    """A C++ project may have no Python of its own, and then has no wheels either."""
+    executable = interpreter.locate(python) if python else interpreter.default()
+    inspected = interpreter.inspect(executable) if executable else None
+    return Machine(dict(os.environ), sysroot.from_environment(os.environ), inspected)
+
+
+def examine(machine: Machine, wishes: Wishes, *, expand: bool) -> Setup:
+    """Faults come back as findings, all of them, so that one round mends the runner."""
+    install = None
+    exported: dict[str, str] = {}
+    findings: list[Finding] = []
+    try:
+        install = find(machine, wishes.version, expand=expand)
+    except BadEnvironment as error:
+        findings.append(Finding("error", "rocm", str(error)))
+    if install:
+        findings = list(checks.of_install(machine, install))
+        exported = variables.for_install(install, machine.environ, library_path=wishes.library_path)
+    gpus = devices.survey(machine.sysroot, {**machine.environ, **exported})
+    findings += checks.of_gpus(machine, gpus, wishes.min_gpus, wishes.arch)
+    findings += checks.of_space(machine, Path.cwd())
+    exported |= variables.for_targets(wishes.targets, gpus.usable, machine.environ)
+    exported |= devices.hiding_mask(gpus, machine.environ)
+    return Setup(install, gpus, exported, findings)

@@ -1,0 +1,1 @@
+"""The supervisor, its queue, its workers and the test frameworks."""

@@ -1,0 +1,79 @@
+"""The worker for frameworks whose every test is a process of its own. It runs in our interpreter."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocm_ci.errors import BadEnvironment, BadInput, Exit, Problem
+from rocm_ci.planning.shards import Rule
+from rocm_ci.plugin.channel import Channel, Message
+from rocm_ci.results.codec import encode
+from rocm_ci.results.records import Attempt
+from rocm_ci.running.frameworks.interface import Launch
+from rocm_ci.running.process import Died, ending
+
+_LAST_BYTES = 20_000
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str
+
+    def as_failure(self) -> Attempt:
+        kind = "crash" if self.status < 0 or self.status > 128 else ""
+        return Attempt("failed", kind=kind, message=f"The command {ending(self.status)}", output=self.output)
+
+
+def launch(module: str, spec: Message) -> Launch:
+    """`module` has `cases(spec)` and `run(case, spec)`."""
+    start = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as worker; worker.serve({module!r})"
+    return Launch([sys.executable, "-I", "-c", start], {}, spec)
+
+
+def diagnose(death: Died) -> Problem | None:
+    kinds: dict[int | None, type[Problem]] = {Exit.BAD_INPUT: BadInput, Exit.ENVIRONMENT: BadEnvironment}
+    return kinds[death.status](death.attempt.output.strip()) if death.status in kinds else None
+
+
+def execute(command: Sequence[str], environ: Mapping[str, str] | None = None) -> Finished:
+    """The output goes to our log, where the supervisor finds it if it has to kill us."""
+    start = os.fstat(1).st_size
+    status = subprocess.call(command, env=environ)
+    output = os.pread(1, _LAST_BYTES, max(start, os.fstat(1).st_size - _LAST_BYTES))
+    return Finished(status, output.decode(errors="replace"))
+
+
+def scratch_file(spec: Message) -> Path:
+    path = Path(spec["stack_file"]).with_name("junit.xml")
+    path.unlink(missing_ok=True)
+    return path
+
+
+def serve(module: str) -> None:
+    channel, framework = Channel(), importlib.import_module(module)
+    spec = channel.spec
+    channel.send("hello")
+    try:
+        rule = Rule(**spec["rule"])
+        cases = [case for case in framework.cases(spec) if rule.owner(case["id"]) == spec["shard"]]
+    except Problem as problem:
+        print(problem, flush=True)
+        sys.exit(problem.code)
+    channel.announce([case["id"] for case in cases])
+    while (order := channel.receive())["type"] != "quit":
+        if order["type"] == "list":
+            channel.list(cases)
+            continue
+        started = time.monotonic()
+        attempt: Attempt = framework.run(cases[order["test"]], spec)
+        attempt.seconds = time.monotonic() - started
+        parts = {name: encode(part) for name, part in (attempt.parts or {}).items()}
+        channel.send("result", attempts=[encode(attempt) | {"parts": parts}])

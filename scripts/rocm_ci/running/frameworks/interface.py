@@ -1,0 +1,33 @@
+"""What the supervisor needs of a test framework."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from rocm_ci.errors import Problem
+from rocm_ci.planning.case import Case
+from rocm_ci.plugin.channel import Message
+from rocm_ci.running.process import Died
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    environ: dict[str, str]  # on top of the tests' own
+    spec: Message  # the framework's part of what the worker is told
+
+
+class Framework(Protocol):
+    # Whether tests run inside the worker, where one can harm the next.
+    shares_process: bool
+
+    def launch(self, scratch: Path, environ: dict[str, str]) -> Launch: ...
+
+    def reproduce(self, cases: Sequence[Case]) -> str:
+        """A shell command that runs these tests, in this order, from the working directory."""
+
+    def diagnose(self, death: Died) -> Problem | None:
+        """If a worker that could not start means bad input or a bad runner, and not a failing test."""

@@ -1,0 +1,73 @@
+"""Tell a broken card from a broken change."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from rocm_ci.planning.case import Case
+from rocm_ci.results.records import Attempt
+from rocm_ci.rocm.faults import NO_DEVICE
+
+_FIRST_LOOK = 3  # failures
+WITNESSES = 2
+
+# Runs one test in a fresh process on some card.
+Probe = Callable[[Case], Awaitable[Attempt | None]]
+
+
+@dataclass
+class Health:
+    """One card's record. A machine with no card that we know has one too."""
+
+    failed: list[Case] = field(default_factory=list)
+    faults_in_a_row: list[str] = field(default_factory=list)
+    threshold: int = _FIRST_LOOK  # doubles at each look, so that many real failures cost few processes
+    examining: bool = False
+    dropped: str = ""
+
+    def note(self, case: Case, attempt: Attempt) -> None:
+        if attempt.outcome == "failed":
+            self.failed.append(case)
+        if attempt.outcome == "failed" and attempt.fault:
+            self.faults_in_a_row.append(attempt.fault)
+        elif attempt.outcome != "skipped":
+            self.faults_in_a_row.clear()
+
+    def suspect(self, *, has_peer: bool) -> bool:
+        evidence = len(self.failed) if has_peer else len(self.faults_in_a_row)
+        return evidence >= self.threshold and not self.examining and not self.dropped
+
+    async def examine(self, here: Probe, elsewhere: Probe | None, controls: Sequence[Case]) -> str:
+        """Why to drop the card, or nothing. `controls` are tests that the change is unlikely to have broken."""
+        self.threshold *= 2
+        witnesses, streak = self.failed[-WITNESSES:], list(self.faults_in_a_row)
+        if elsewhere and await _all(witnesses, elsewhere, _passed) and await _all(witnesses, here, _failed):
+            return "it keeps failing tests that another GPU passes"
+        if len(streak) < _FIRST_LOOK:
+            return ""
+        if set(streak) == {NO_DEVICE.name} and await _all(witnesses[-1:], here, _faulted):
+            return "test after test finds no device"
+        if len(controls) >= WITNESSES and await _all(controls[:WITNESSES], here, _faulted):
+            return f"every test ends in a GPU fault ({streak[-1]}), even unrelated ones in a fresh process"
+        return ""
+
+
+async def _all(cases: Sequence[Case], probe: Probe, holds: Callable[[Attempt], bool]) -> bool:
+    for case in cases:
+        attempt = await probe(case)
+        if attempt is None or not holds(attempt):
+            return False
+    return True
+
+
+def _passed(attempt: Attempt) -> bool:
+    return attempt.outcome == "passed"
+
+
+def _failed(attempt: Attempt) -> bool:
+    return attempt.outcome == "failed"
+
+
+def _faulted(attempt: Attempt) -> bool:
+    return _failed(attempt) and bool(attempt.fault)

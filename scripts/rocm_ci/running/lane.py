@@ -1,0 +1,51 @@
+"""One seat and the long-lived worker in it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rocm_ci.planning.case import Case
+from rocm_ci.results.records import Attempt, Result
+from rocm_ci.running.retries import Ruling
+from rocm_ci.running.seats import Cards
+from rocm_ci.running.shift import Shift
+from rocm_ci.running.worker import Worker
+
+SESSION = "<session>"
+
+
+@dataclass(eq=False)
+class Lane:
+    number: int
+    cards: Cards
+    shift: Shift
+    worker: Worker | None = None
+    closed: str = ""  # why it takes no more tests
+    wanted: int = 0  # trials that wait for the seat
+    seat: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def trial(self, cases: Sequence[Case], how: str) -> dict[Case, Attempt]:
+        """The seat's own worker, if it is still there, ends its test and waits with its fixtures torn down."""
+        self.wanted += 1
+        async with self.seat:
+            self.wanted -= 1
+            return await self.shift.crew.trial(self.cards, cases, how)
+
+    async def probe(self, case: Case) -> Attempt | None:
+        return (await self.trial([case], "to check a GPU")).get(case)
+
+    async def dismiss(self) -> None:
+        """A bad end fails the run, as under plain pytest: through the last test, if that is the cause."""
+        worker, self.worker = self.worker, None
+        ending = await worker.quit() if worker else None
+        if not (worker and ending):
+            return
+        last = worker.ran[-1] if worker.ran else None
+        if last and (ending.fault or "killed" in ending.message):
+            again = (await self.shift.crew.trial(self.cards, [last], "alone")).get(last)
+            if again and again.kind == "crash":
+                self.shift.ledger.rule(Ruling(last, "failed", [ending, again], "It passes, but its process then dies"))
+                return
+        self.shift.ledger.settle(Result(SESSION, "failed", [ending]))

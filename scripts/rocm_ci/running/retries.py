@@ -1,0 +1,133 @@
+"""Settle what a failure was: real, flaky, down to the order of tests, or an earlier test's GPU fault."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rocm_ci.planning.case import Case
+from rocm_ci.results.records import Attempt
+from rocm_ci.rocm import faults
+
+REPLAY_SECONDS = 30.0  # of earlier tests, in one replay
+
+# Runs tests in a fresh process, in order, and gives the attempts of those that it reached.
+Trial = Callable[[Sequence[Case], str], Awaitable[Mapping[Case, Attempt]]]
+
+
+@dataclass
+class Failure:
+    case: Case
+    attempts: list[Attempt]
+    process: Sequence[Case] = ()  # what its process ran...
+    place: int = 0  # ...and how many of those came before it
+
+    @property
+    def before(self) -> list[Case]:
+        return list(self.process[: self.place])
+
+    @property
+    def may_be_inherited(self) -> bool:
+        return self.place > 0 and _poisons(self.attempts[-1])
+
+
+@dataclass
+class Ruling:
+    case: Case
+    outcome: str
+    attempts: list[Attempt]
+    note: str = ""
+    order_dependent: bool = False
+    after: Sequence[Case] = ()  # what has to run first to reproduce it
+
+
+@dataclass
+class Inquiry:
+    failure: Failure
+    trial: Trial
+    retries: int
+    file_mates: Sequence[Case]  # the tests of its file, in pytest's own order
+    seconds: Callable[[Case], float]
+    attempts: list[Attempt] = field(init=False)
+
+    async def settle(self) -> list[Ruling]:
+        """The ruling on the failed test, followed by one on the true culprit, if that is another."""
+        self.attempts = list(self.failure.attempts)
+        inherited = self.failure.may_be_inherited
+        alone = None
+        for _ in range(max(self.retries, inherited)):
+            alone = await self._after([], "alone")
+            if alone != "failed":
+                break
+        if alone == "passed" and inherited and (rulings := await self._blame_earlier()):
+            return rulings
+        if alone is None or not self.retries:
+            return [self._ruling("failed")]
+        return [await (self._passes_alone() if alone == "passed" else self._fails_alone())]
+
+    async def _passes_alone(self) -> Ruling:
+        ours = self._affordable(self.failure.before)
+        own = self._in_own_order(ours)
+        # Plain pytest would be red, so we must be too.
+        if own and await self._after(own, "in pytest's order") == "failed":
+            note = "Order-dependent: it passes alone, but fails after earlier tests in pytest's own order"
+            return self._ruling("failed", note, own)
+        if ours and ours != own and await self._after(ours, "in the ranked order") == "failed":
+            note = "Order-dependent: it passes alone and in pytest's own order, but fails in the ranked order"
+            return self._ruling("passed", note, ours)
+        return self._ruling("flaky", "Flaky: it passed on retry")
+
+    async def _fails_alone(self) -> Ruling:
+        earlier = [case for case in self.file_mates if case.position < self.failure.case.position]
+        in_order = [case for case in self.failure.before if case.file == self.failure.case.file] == earlier
+        own = self._affordable(earlier)
+        if own and not in_order and await self._after(own, "in pytest's order") == "passed":
+            note = "Order-dependent: it passes only in pytest's own order; set keep-order, or make it stand alone"
+            return self._ruling("passed", note, own)
+        return self._ruling("failed")
+
+    async def _blame_earlier(self) -> list[Ruling]:
+        """Find the shortest run of the tests just before that brings the fault back. Its first is to blame."""
+        victim, before = self.failure.case, self._affordable(self.failure.before)
+        clean, guilty, evidence = 0, len(before) + 1, None
+        while guilty - clean > 1:
+            length = (clean + guilty) // 2 if evidence else min(len(before), max(1, 4 * clean))
+            attempts = await self.trial([*before[-length:], victim], "to place a GPU fault")
+            if faulted := next(filter(_poisons, attempts.values()), None):
+                guilty, evidence = length, faulted
+            else:
+                clean = length
+        if evidence is None:
+            return []
+        culprit = before[-guilty]
+        blame = f"It caused the GPU fault that surfaced in {victim.id}"
+        return [
+            self._ruling("passed", f"It passes alone; its first attempt met a GPU fault caused by {culprit.id}"),
+            Ruling(culprit, "failed", [evidence], blame, after=[*before[-guilty:], victim]),
+        ]
+
+    async def _after(self, earlier: Sequence[Case], how: str) -> str | None:
+        """The test's outcome when it runs after these. None if the process never got to it."""
+        attempt = (await self.trial([*earlier, self.failure.case], how)).get(self.failure.case)
+        self.attempts += [attempt] if attempt else []
+        return attempt.outcome if attempt else None
+
+    def _ruling(self, outcome: str, note: str = "", earlier: Sequence[Case] = ()) -> Ruling:
+        after = [*earlier, self.failure.case] if earlier else []
+        return Ruling(self.failure.case, outcome, self.attempts, note, bool(earlier), after)
+
+    def _in_own_order(self, ours: Sequence[Case]) -> list[Case]:
+        earlier = [case for case in {*ours, *self.file_mates} if case.position < self.failure.case.position]
+        return self._affordable(sorted(earlier, key=lambda case: case.position))
+
+    def _affordable(self, cases: Sequence[Case]) -> list[Case]:
+        """The last of these that fit into one replay, and always the very last."""
+        start, spent = len(cases), 0.0
+        while start and (start == len(cases) or spent + self.seconds(cases[start - 1]) <= REPLAY_SECONDS):
+            start -= 1
+            spent += self.seconds(cases[start])
+        return list(cases[start:])
+
+
+def _poisons(attempt: Attempt) -> bool:
+    return attempt.outcome == "failed" and bool(attempt.fault) and faults.BY_NAME[attempt.fault].poisons

@@ -1,0 +1,215 @@
+"""Run a shard, or list it: the results folder, signals, and results that are whole however the run ends."""
+
+from __future__ import annotations
+
+import asyncio
+import fcntl
+import os
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from rocm_ci import console
+from rocm_ci.config.project import Job
+from rocm_ci.errors import BadInput, Exit, Problem
+from rocm_ci.planning.case import Case
+from rocm_ci.planning.ranking import Ranking
+from rocm_ci.planning.shards import Rule
+from rocm_ci.results import journal, junit_out
+from rocm_ci.results.journal import Journal
+from rocm_ci.results.records import End, Header, NotRun, Result, Run
+from rocm_ci.results.tally import tally
+from rocm_ci.rocm.gpu import Gpu
+from rocm_ci.running.crew import Crew
+from rocm_ci.running.frameworks.interface import Framework
+from rocm_ci.running.ledger import Ledger
+from rocm_ci.running.progress import Progress
+from rocm_ci.running.supervisor import CannotStart, Ranker, Supervisor
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    job: Job
+    framework: Framework
+    header: Header
+    rule: Rule
+    environ: Mapping[str, str]
+    gpus: Sequence[Gpu]
+    prepare: Callable[[], Ranker]
+
+
+@dataclass
+class Listing:
+    order: list[Case]
+    ranking: Ranking
+    failures: list[Result]  # files that could not be imported
+    suite_has_tests: bool
+
+
+def list_shard(assignment: Assignment) -> Listing:
+    listings = []
+
+    async def collect(crew: Crew) -> None:
+        crew.show_output = False
+        supervisor = Supervisor(crew, assignment.job.settings, assignment.gpus)
+        try:
+            ranking = await supervisor.collect(assignment.prepare, one_worker=True)
+        except CannotStart as failure:
+            listings.append(Listing([], Ranking([]), [failure.result], True))
+            return
+        phases, lacking = supervisor.arrange(ranking.order, ranking.urgent)
+        failures = [result for result in supervisor.settled if result.outcome == "failed"]
+        has_tests = await _suite_has_tests(assignment, crew, supervisor)
+        listings.append(Listing([case for cases in (*phases, lacking) for case in cases], ranking, failures, has_tests))
+
+    if _supervise(assignment, None, collect):
+        raise KeyboardInterrupt
+    return listings[0]
+
+
+def run_shard(
+    assignment: Assignment, folder: Path, announce: Callable[[Ranking], None], *, resume: bool = False
+) -> Run:
+    with _claimed(folder):
+        log = Journal(folder, assignment.header, _earlier(folder, assignment.header) if resume else _cleared(folder))
+        ledger = Ledger(log, Progress(), assignment.job, assignment.framework)
+        end, began = End(), time.monotonic()
+        copies: list[str] = []  # where the user's own --junitxml asks for one
+
+        async def run(crew: Crew) -> None:
+            supervisor = Supervisor(crew, assignment.job.settings, assignment.gpus)
+            try:
+                ranking = await supervisor.collect(assignment.prepare)
+            except CannotStart as failure:
+                ledger.settle(failure.result)
+                end.exit, end.reason = Exit.INCOMPLETE, "the tests could not be collected"
+                return
+            copies.extend(filter(None, [supervisor.hello.get("junit")]))
+            log.collected([test for case in ranking.order for test in case.members or [case.id]])
+            announce(ranking)
+            await supervisor.run(ranking, ledger)
+            end.suite_has_tests = await _suite_has_tests(assignment, crew, supervisor)
+            # A limit that the very last test reaches has stopped nothing.
+            if supervisor.stop and (supervisor.stop[0] != Exit.INCOMPLETE or log.run.unaccounted()):
+                end.exit, end.reason = supervisor.stop
+
+        try:
+            if name := _supervise(assignment, folder / "logs", run):
+                end.exit, end.reason = Exit.INCOMPLETE, f"interrupted by {name}; go on with --resume"
+        except Problem as problem:
+            end.exit, end.reason = problem.code, str(problem)
+            raise
+        except BaseException as error:
+            end.exit, end.reason = Exit.INCOMPLETE, f"rocm-ci itself failed ({error!r})"
+            raise
+        finally:
+            end.seconds = round(time.monotonic() - began, 3)
+            _finish(ledger, log, end, [folder / junit_out.NAME, *map(Path, copies)])
+    return log.run
+
+
+def write_junit(path: Path, run: Run) -> None:
+    problems = tally([run], every_shard=False).problems
+    path.parent.mkdir(parents=True, exist_ok=True)
+    junit_out.write(path, run, "; ".join(reason for code, reason in problems if code != Exit.NO_TESTS))
+
+
+def record_dry_run(header: Header, folder: Path) -> None:
+    with _claimed(folder):
+        Journal(folder, header, _cleared(folder)).end(End())
+
+
+def _finish(ledger: Ledger, log: Journal, end: End, junit_paths: Sequence[Path]) -> None:
+    ledger.progress.close()
+    ledger.settle_the_rest()
+    if end.exit:
+        log.not_run([NotRun(test, "stopped", end.reason) for test in log.run.unaccounted()])
+    log.end(end)
+    for path in junit_paths:
+        write_junit(path, log.run)
+
+
+async def _suite_has_tests(assignment: Assignment, crew: Crew, supervisor: Supervisor) -> bool:
+    return bool(crew.cases or supervisor.settled) or (assignment.header.shards > 1 and await crew.has_tests())
+
+
+def _supervise(assignment: Assignment, logs: Path | None, work: Callable[[Crew], Coroutine[Any, Any, None]]) -> str:
+    """Returns the name of the signal that cut the work short, if one did."""
+    received: list[str] = []
+
+    async def main(scratch: Path) -> None:
+        selection = {"rule": asdict(assignment.rule), "shard": assignment.header.shard}
+        crew = Crew(assignment.job, assignment.framework, assignment.environ, selection, scratch, logs or scratch)
+        task, loop = asyncio.ensure_future(work(crew)), asyncio.get_running_loop()
+
+        def interrupt(number: int, _: object) -> None:
+            # The handler stays, so that a second signal cannot cut the writing of results short.
+            received.append(signal.Signals(number).name)
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(task.cancel)
+
+        for number in _SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+                signal.signal(number, interrupt)
+        try:
+            await task
+        except asyncio.CancelledError:
+            console.note(f"{received[0]}: stopping the workers and writing the results")
+        finally:
+            for other in asyncio.all_tasks() - {asyncio.current_task()}:
+                other.cancel()
+            await crew.disband()
+
+    if logs:
+        logs.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="rocm-ci-", ignore_cleanup_errors=True) as scratch:
+        asyncio.run(main(Path(scratch)))
+    return received[0] if received else ""
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder.parent.name == ".rocm-ci":
+            (folder.parent / ".gitignore").write_text("*\n")
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise BadInput(f"results: cannot make the folder {folder} ({error.strerror}); choose another") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"results: another run is writing to {folder}; give each run a folder of its own") from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _cleared(folder: Path) -> Run | None:
+    """Only our own files go: the folder may be one that the user keeps other things in."""
+    for stale in (folder / junit_out.NAME, *folder.glob("logs/worker-*.log")):
+        stale.unlink(missing_ok=True)
+    return None
+
+
+def _earlier(folder: Path, header: Header) -> Run | None:
+    if not (folder / journal.NAME).exists():
+        console.note(f"There is nothing to resume in {folder}, so this run starts from the beginning")
+        return None
+    run = journal.read(folder / journal.NAME)
+    for name in ("commit", "platform", "suite", "shard", "shards", "selection", "mode"):
+        if (run.results or run.collected) and getattr(run.header, name) != getattr(header, name):
+            what = "paths" if name == "selection" else name
+            raise BadInput(
+                f"cannot resume {folder}, whose run differs in its {what}; repeat that run's flags, or start afresh"
+            )
+    (folder / junit_out.NAME).unlink(missing_ok=True)
+    return run

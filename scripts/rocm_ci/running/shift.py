@@ -1,0 +1,48 @@
+"""What all phases of a run share: the limits on failures and retries, the cards' health, and the reason to stop."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rocm_ci.config.settings import Settings
+from rocm_ci.errors import Exit
+from rocm_ci.planning.case import Case
+from rocm_ci.results.records import Attempt
+from rocm_ci.running.crew import Crew
+from rocm_ci.running.health import Health
+from rocm_ci.running.ledger import Ledger
+from rocm_ci.running.seats import Cards
+
+
+@dataclass
+class Shift:
+    crew: Crew
+    ledger: Ledger
+    settings: Settings
+    max_failures: int
+    retried: int = 0
+    stop: tuple[Exit, str] | None = None
+    health: dict[Cards, Health] = field(default_factory=lambda: defaultdict(Health))
+    # Tests that passed, one a file: if a card fails these too, the fault is the card's.
+    controls: dict[str, Case] = field(default_factory=dict)
+    # The attempts on a card that was then dropped, for tests that are to run again.
+    excused: dict[Case, list[Attempt]] = field(default_factory=dict)
+
+    @cached_property
+    def by_file(self) -> dict[str, list[Case]]:
+        files: dict[str, list[Case]] = defaultdict(list)
+        for case in self.crew.cases if self.crew.framework.shares_process else ():
+            files[case.file].append(case)
+        return files
+
+    def at_limit(self, unsettled: int) -> bool:
+        return 0 < self.max_failures <= self.ledger.failures + unsettled
+
+    def check_limit(self) -> None:
+        if self.at_limit(0):
+            self.halt(Exit.INCOMPLETE, f"stopped early, at max-failures {self.max_failures}")
+
+    def halt(self, code: Exit, reason: str) -> None:
+        self.stop = self.stop or (code, reason)

@@ -1,0 +1,184 @@
+"""The supervisor's side of the conversation with one worker. plugin/channel.py shows its course."""
+
+from __future__ import annotations
+
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rocm_ci import console
+from rocm_ci.errors import BadInput
+from rocm_ci.planning.case import Case
+from rocm_ci.plugin.channel import Message
+from rocm_ci.results.codec import decode
+from rocm_ci.results.records import Attempt, Result
+from rocm_ci.rocm import faults
+from rocm_ci.running.process import Died, Process
+from rocm_ci.text import some
+
+_LEAST_PATIENCE = 20  # for imports and shutdown, however short the tests' time-out
+_EXIT_SECONDS = 3  # for threads that outlive pytest
+_MOST_RESTARTS = 5  # for a fault that leaves the process sound, such as a wrong target in every test
+_OWN_TIMEOUT_MARGIN = 5  # lets a test's own time-out fire first, with its better message
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A test to run, and the one likely to follow, which tells pytest what fixtures to keep."""
+
+    case: Case
+    likely: Case | None
+
+
+class Worker:
+    def __init__(
+        self, process: Process, number: int, gpus: str, timeout: float, epoch: float, faults: Counter[str]
+    ) -> None:
+        self.process = process
+        self.number = number
+        self.gpus = gpus
+        self.hello: Message = {}
+        self.count, self.digest = 0, ""
+        self.settled: dict[str, Result] = {}  # files that failed to import, or were skipped whole
+        self.importing = ("", "")  # id and file
+        self.index_of: Callable[[Case], int | None] = lambda case: case.position
+        self.ran: list[Case] = []
+        self.stop = ""  # a plugin's reason to end the session
+        self.poisoned = False
+        self._timeout = timeout
+        self._epoch = epoch
+        self._faults = faults  # of the whole run
+        self._saw_failure = False
+        self._taken: Turn | None = None
+        self._taken_at = 0  # in the log
+        self.held = False
+
+    @property
+    def usable(self) -> bool:
+        return not (self.poisoned or self.process.ended.is_set())
+
+    async def collect(self) -> None:
+        """Raises Died, and `importing` then names the file at fault, if there is one."""
+        while True:
+            self.process.allow(max(self._timeout, _LEAST_PATIENCE), "Collection")
+            message = await self.process.receive()
+            if message["type"] == "hello":
+                self.hello = message
+                if refused := message.get("refused"):
+                    raise BadInput(
+                        f"{refused[0]} would leave the tests unrun; take it out (--list shows what would run)"
+                    )
+            elif message["type"] == "collecting":
+                self.importing = message["id"], message["file"]
+            elif message["type"] == "settled":
+                attempt = self._stamped(message["attempt"], time.monotonic())
+                self.settled[message["id"]] = Result(message["id"], attempt.outcome, [attempt], message["file"])
+            elif message["type"] == "ready":
+                self.count, self.digest = message["count"], message["digest"]
+                self.process.allow(None)
+                return
+
+    async def cases(self) -> list[Case]:
+        self.process.send({"type": "list"})
+        self.process.allow(max(self._timeout, _LEAST_PATIENCE), "Collection")
+        cases: list[Case] = []
+        while (message := await self.process.receive())["type"] == "cases":
+            for fields in message["cases"]:
+                shared = {name: sys.intern(fields[name]) for name in ("file", "function", "together") if name in fields}
+                lists = {name: tuple(map(sys.intern, fields.get(name, ()))) for name in ("groups", "members")}
+                cases.append(Case(**{**fields, **shared, **lists}, position=len(cases)))
+        self.process.allow(None)
+        return cases
+
+    def show_output(self) -> None:
+        def show() -> None:
+            if text := self.process.output.fresh():
+                console.say(text)
+
+        self.process.on_tick = show
+
+    async def run(self, turn: Turn, following: Callable[[bool], Turn | None]) -> list[Attempt]:
+        """`following` is asked once, while the test is torn down, and told whether it has failed so far.
+
+        The worker goes straight on to the turn that this gives, unless it is `held` and gets `quit` instead.
+        """
+        started = time.monotonic()
+        self.process.output.mark(self._taken_at if turn is self._taken else None)
+        if self.held:
+            self.process.send({"type": "go"})
+        elif turn is not self._taken:
+            self.process.send(self._order(turn))
+        self._taken, self.held = None, False
+        own = turn.case.timeout + _OWN_TIMEOUT_MARGIN if turn.case.timeout else 0
+        self.process.allow(max(self._timeout * max(1, len(turn.case.members)), own), "The test")
+        self.ran.append(turn.case)
+        try:
+            while (message := await self.process.receive())["type"] != "result":
+                if message["type"] == "next":
+                    self._taken, self._taken_at = following(message["failed"]), self.process.output.position()
+                    self.process.send(self._order(self._taken) if self._taken else {"type": "wait"})
+        except Died as death:
+            return [self._finished(death.attempt, started, time.monotonic() - started)]
+        self.process.allow(None)
+        attempts = [self._stamped(fields, started) for fields in message["attempts"]]
+        self.stop = message.get("stop", "")
+        suspect = any(attempt.outcome == "failed" or attempt.kind == "xfail" for attempt in attempts)
+        self.held = self._taken is not None and (suspect or bool(self.stop))
+        return attempts
+
+    async def quit(self) -> Attempt | None:
+        """End the process. Returns a failure if it ends badly in a way that none of its tests accounts for."""
+        self.process.output.mark()
+        self.process.send({"type": "quit"})
+        self.process.allow(_EXIT_SECONDS if self.poisoned else max(self._timeout, _LEAST_PATIENCE), "Shutdown")
+        threads = None
+        try:
+            while True:
+                if (message := await self.process.receive())["type"] == "bye" and not self.poisoned:
+                    threads = message["threads"]
+                    self.process.allow(_EXIT_SECONDS if threads else _LEAST_PATIENCE, "Shutdown")
+        except Died as death:
+            # pytest exits 5 when it had nothing to collect.
+            if self.poisoned or death.status in (0, 5) or (death.status == 1 and self._saw_failure):
+                return None
+            if death.status is not None:
+                death.attempt.message += " after its last test"
+                return self._finished(death.attempt, time.monotonic(), 0)
+        cause = f"a thread that never ends ({some(threads)}); join it, or make it a daemon" if threads else "a hang"
+        console.warn(f"worker {self.number} had to be killed after its last test, because of {cause}")
+        return None
+
+    def _order(self, turn: Turn) -> Message:
+        return {"type": "run", "test": self.index_of(turn.case), "likely": turn.likely and self.index_of(turn.likely)}
+
+    def _stamped(self, fields: Message, started: float) -> Attempt:
+        parts = {name: self._stamped(part, started) for name, part in fields.get("parts", {}).items()}
+        attempt = decode(Attempt, fields, parts=parts or None)
+        return self._finished(attempt, started, attempt.seconds)
+
+    def _finished(self, attempt: Attempt, started: float, seconds: float) -> Attempt:
+        attempt.seconds, attempt.started = round(seconds, 6), round(started - self._epoch, 3)
+        attempt.worker, attempt.gpus = self.number, self.gpus
+        self._saw_failure |= attempt.outcome == "failed"
+        if attempt.outcome == "failed" or attempt.kind == "xfail":
+            fault = fault_of(attempt)
+            attempt.fault = fault.name if fault else ""
+            self._faults[attempt.fault] += 1
+            self.poisoned |= bool(fault and (fault.poisons or self._faults[fault.name] <= _MOST_RESTARTS))
+            self.poisoned |= attempt.kind in ("crash", "timeout")
+        return attempt
+
+
+def fault_of(attempt: Attempt) -> faults.Fault | None:
+    if attempt.kind == "xfail":
+        return faults.recognise(attempt.details)
+    # A traceback quotes source code, so only its error lines count.
+    errors = re.findall(r"^E .*", attempt.details, re.MULTILINE)
+    return faults.recognise("\n".join([attempt.message, attempt.output, *errors]))
+
+
+def in_sequence(cases: Sequence[Case]) -> list[Turn]:
+    return [Turn(case, likely) for case, likely in zip(cases, [*cases[1:], None], strict=False)]

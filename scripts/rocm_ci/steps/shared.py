@@ -1,0 +1,64 @@
+"""What the steps of one job have in common."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rocm_ci.config import values
+from rocm_ci.config.settings import KEYS
+from rocm_ci.files import read_or_empty
+from rocm_ci.github import toolkit
+
+_INPUT_NAMES = {"args": "pytest-args"}
+
+
+def is_dry_run() -> bool:
+    """`rocm-ci act --dry-run` sets the variable, so that no workflow needs editing."""
+    by_variable = values.named("ROCM_CI_DRY_RUN", values.boolean, os.environ.get("ROCM_CI_DRY_RUN") or "false")
+    return toolkit.parsed("dry-run", values.boolean, False) or by_variable
+
+
+def given_settings() -> dict[str, Any]:
+    """Only what the workflow gives, so that the configuration file can say the rest."""
+    given = {
+        name: toolkit.parsed(_INPUT_NAMES.get(name, name), key.parse, None)
+        for name, key in KEYS.items()
+        if name != "env"
+    }
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def state_folder() -> Path:
+    """The runner empties it between jobs."""
+    folder = Path(os.environ.get("RUNNER_TEMP") or tempfile.gettempdir(), "rocm-ci")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def remember(**facts: object) -> None:
+    """For a later step of this job."""
+    (state_folder() / "setup.json").write_text(json.dumps(facts))
+
+
+def recall(name: str, default: Any) -> Any:
+    return json.loads(read_or_empty(state_folder() / "setup.json") or "{}").get(name, default)
+
+
+def results_folders() -> list[Path]:
+    """Of this job's test steps, in order."""
+    return sorted(state_folder().glob("results-*"), key=lambda folder: (len(folder.name), folder.name))
+
+
+def leg(step: int) -> str:
+    """Names this test step of this matrix leg, the same in every attempt."""
+    matrix = toolkit.text("matrix")
+    with suppress(ValueError):
+        matrix = json.dumps(json.loads(matrix), sort_keys=True)
+    digest = hashlib.sha256(matrix.encode(errors="replace")).hexdigest()[:12]
+    return f"{os.environ.get('GITHUB_JOB', '')} {digest} {step}"

@@ -1,0 +1,42 @@
+"""The test step."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from rocm_ci import console
+from rocm_ci.cli.assignment import Order, assign
+from rocm_ci.cli.run import execute
+from rocm_ci.config.project import resolve
+from rocm_ci.errors import BadEnvironment, Exit
+from rocm_ci.github import toolkit
+from rocm_ci.planning.shards import Shard, parse_shard
+from rocm_ci.rocm import variables
+from rocm_ci.steps import shared
+
+
+def main() -> Exit:
+    dry_run = shared.is_dry_run()
+    shard = toolkit.parsed("shard", parse_shard, Shard())
+    job = resolve(toolkit.text("platform"), toolkit.text("suite"), shared.given_settings())
+    if job.settings.min_gpus is None:
+        job = replace(job, settings=replace(job.settings, min_gpus=shared.recall("min_gpus", 1)))
+    step = len(shared.results_folders()) + 1
+    results = shared.state_folder() / f"results-{step}"
+    results.mkdir()
+    # Before the tests, so that a cancelled job still uploads what it has.
+    toolkit.set_output("results", results)
+    unset = () if shared.recall("export", True) else variables.OWN
+    environ = {name: value for name, value in os.environ.items() if name not in unset and not name.startswith("INPUT_")}
+    order = Order(shard, toolkit.text("base"), "dry-run" if dry_run else "run", shared.leg(step))
+    if not dry_run:
+        return execute(assign(job, order, environ), results)
+    # A machine that only tries the workflow need not be able to import the tests.
+    console.say(f"Dry run: would run shard {shard} of {' '.join(job.settings.paths) or 'the tests'}")
+    console.annotate = lambda _, message: console.say(f"Dry run: on this machine, {message}")
+    try:
+        execute(assign(job, order, environ), results)
+    except BadEnvironment as problem:
+        console.error(str(problem))
+    return Exit.OK

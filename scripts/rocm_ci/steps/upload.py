@@ -1,0 +1,46 @@
+"""The upload step: the summary, the annotations, and the name under which the artifact action sends the results."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from rocm_ci import console
+from rocm_ci.errors import BadInput, Exit
+from rocm_ci.github import artifacts, toolkit
+from rocm_ci.report import markdown
+from rocm_ci.report.annotations import for_failures
+from rocm_ci.results import journal, junit_out
+from rocm_ci.results.tally import tally
+from rocm_ci.running.session import write_junit
+from rocm_ci.steps import shared
+from rocm_ci.text import quoted
+
+
+def main() -> Exit:
+    given = toolkit.text("results")
+    if given and not Path(given).is_dir():
+        raise BadInput(f"results: {quoted(given)} is not a folder; give the test step's `results` output")
+    folder = Path(given) if given else next(reversed(shared.results_folders()), None)
+    if folder is None or not (folder / journal.NAME).exists():
+        console.say("There are no results to upload: the tests did not start")
+        return Exit.OK
+    run = journal.read(folder / journal.NAME)
+    assert run.header is not None
+    name = artifacts.legal_name(toolkit.text("artifact-name")) or artifacts.name_for(run.header)
+    if shared.is_dry_run() or run.header.mode == "dry-run":
+        console.say(f"Dry run: would upload {name}")
+        toolkit.add_summary(
+            f"## rocm-ci, {markdown.code(run.name)}: dry run\n\nNo test ran, and nothing was uploaded.\n"
+        )
+        return Exit.OK
+    toolkit.set_output("name", name)
+    toolkit.set_output("path", folder.absolute())
+    if not (folder / junit_out.NAME).exists():  # the test step was killed
+        write_junit(folder / junit_out.NAME, run)
+    total = tally([run], every_shard=False)
+    toolkit.add_summary(markdown.summary(total, run.name))
+    for annotation in for_failures(total):
+        toolkit.annotate(
+            "error", annotation.message, file=annotation.file, line=annotation.line, title=annotation.title
+        )
+    return Exit.OK

@@ -1,0 +1,64 @@
+"""Small helpers for text that people read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# Controls, line separators, direction overrides, and what XML or UTF-8 cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Drop colours and spell out control characters, so that the text is safe in a terminal, XML and UTF-8."""
+    if text.isprintable():
+        return text
+    text = _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def first_line(text: str, limit: int = 200) -> str:
+    return shorten(printable(text).strip().partition("\n")[0], limit)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut from the middle, nearer the start: the end of a traceback or a log is what tells."""
+    if len(text) <= limit:
+        return text
+    gap = "\n[... cut ...]\n"
+    head = limit // 4
+    return text[:head] + gap + text[-(limit - head - len(gap)) :]
+
+
+def quoted(value: str) -> str:
+    return repr(shorten(value, 200))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], limit: int = 3) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=0.6)
+    return by_lower[close[0]] if close else None
+
+
+def gibibytes(size: int) -> str:
+    return f"{size / 2**30:.1f} GiB"

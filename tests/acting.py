@@ -1,0 +1,38 @@
+"""Drive the actions through the real act."""
+
+import functools
+import os
+import shutil
+import subprocess
+from textwrap import dedent, indent
+
+from support import COMMAND, ROOT, TOOLS, execute
+
+DEPS = TOOLS / "launcher"
+
+
+@functools.cache
+def offline():
+    """A prefix that takes the network away where the kernel allows it, once the launcher has its dependencies."""
+    assert execute([ROOT / "scripts/launch", "--version"], env={"ROCM_CI_DEPS": DEPS}).code == 0
+    unshare = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-current-user"])]
+    works = shutil.which("unshare") and subprocess.run([*unshare, "true"], capture_output=True).returncode == 0
+    return unshare if works else []
+
+
+def workflow(project, steps, job="", on="[push, pull_request]"):
+    head = f"name: ci\non: {on}\njobs:\n  test:\n    runs-on: [self-hosted, linux.rocm.gpu.gfx942.4]\n"
+    steps = "- uses: actions/checkout@v4\n" + dedent(steps).strip("\n")
+    text = f"{head}{indent(dedent(job), ' ' * 4)}\n    steps:\n{indent(steps, ' ' * 6)}\n"
+    return project.write({".github/workflows/ci.yml": text})
+
+
+def act(project, *args, command=COMMAND, online=False, **env):
+    """`online` keeps the loopback servers of the test within reach."""
+    env = {"ROCM_CI_DEPS": DEPS, "XDG_CACHE_HOME": project.root.parent / "cache", "OUT": project.root, **env}
+    prefix = offline()
+    return execute([*([] if online else prefix), *command, "act", *args], project.root, env)
+
+
+def artifacts(project):
+    return sorted(path for path in (project.root / ".rocm-ci/artifacts").glob("*") if path.is_dir())

@@ -1,0 +1,133 @@
+"""The launcher and its steps, called as the runner calls them."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from acting import DEPS, act, artifacts, offline, workflow
+from machines import add_interpreter, add_rocm
+from support import ROOT, execute
+
+ACTIONS = [ROOT / "action.yml", *sorted(ROOT.glob("actions/*/action.yml"))]
+
+
+@pytest.fixture
+def step(project, tmp_path):
+    offline()
+    project.write({"tests/test_a.py": "def test_a(): pass"})
+    files = {f"GITHUB_{name}": tmp_path / name for name in ("ENV", "OUTPUT", "PATH", "STEP_SUMMARY")}
+    for file in files.values():
+        file.touch()
+
+    def run(name, **inputs):
+        env = {"GITHUB_ACTIONS": "true", "RUNNER_TEMP": tmp_path, "ROCM_CI_DEPS": DEPS, **files}
+        env |= {f"INPUT_{key.upper()}": value for key, value in inputs.items()}
+        return execute([ROOT / "scripts/launch", "step", name], project.root, env)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "code", "words"),
+    [
+        ("setup", {"shard": "4/3"}, 2, "shard: there is no shard 4/3"),
+        ("test", {"shard": "x"}, 2, "shard: 'x' is not of the form I/N"),
+        ("setup", {"dry_run": "maybe"}, 2, "dry-run: 'maybe' is neither true nor false"),
+        ("setup", {"paths": "$(touch pwned)\n::error::injected"}, 2, "does not exist"),
+        ("setup", {"python": "/no/python\n::error::injected"}, 2, "not an interpreter that exists"),
+        ("test", {"pytest_args": "-k 'open"}, 2, "pytest-args: cannot split"),
+        ("setup", {"min_gpus": "0"}, 3, "no ROCm found. Looked at"),
+        ("setup", {}, 3, "0 usable GPUs, but min-gpus is 1"),
+        ("test", {}, 3, "0 usable GPUs, but min-gpus is 1"),
+        ("upload", {"results": "gone"}, 2, "not a folder"),
+    ],
+)
+def test_a_bad_input_or_runner_gets_one_annotation(step, project, tmp_path, name, inputs, code, words):
+    done = step(name, **inputs)
+    (command,) = [line for line in done.text.splitlines() if line.startswith("::")]
+    assert (done.code, command[:9]) == (code, "::error::")
+    assert words in command
+    assert words in (tmp_path / "STEP_SUMMARY").read_text()
+    assert not (project.root / "pwned").exists()
+
+
+def test_a_dry_run_exports_nothing_and_passes_without_pytest(step, sysroot, tmp_path):
+    add_rocm(sysroot / "opt/rocm")
+    assert f"ROCM_HOME={sysroot}/opt/rocm" in step("setup", dry_run="True").out
+    assert (tmp_path / "ENV").read_text() == (tmp_path / "PATH").read_text() == ""
+    done = step("test", dry_run="true", python=add_interpreter(tmp_path / "bare", {})[0])
+    assert done.code == 0
+    assert "has no pytest" in done.out
+
+
+def test_a_shared_bin_folder_is_added_behind_the_users_python(step, sysroot, tmp_path):
+    add_rocm(sysroot / "opt/rocm", extra={"bin/python": "#!/bin/sh\n"})
+    assert step("setup", min_gpus="0").code == 0
+    assert f"{os.environ['PATH'].split(':')[-1]}:{sysroot}/opt/rocm/bin\n" in (tmp_path / "ENV").read_text()
+    assert (tmp_path / "PATH").read_text() == ""
+
+
+def test_concurrent_jobs_share_one_install_of_the_dependencies(tmp_path):
+    env = {**os.environ, "RUNNER_TOOL_CACHE": str(tmp_path / "tool cache"), "XDG_CACHE_HOME": str(tmp_path / "home")}
+    (tmp_path / "yaml.py").write_text("1 / 0")
+    env |= {"PYTHONPATH": str(tmp_path), "ROCM_CI_PYTHON": str(add_interpreter(tmp_path / "no pip", {})[0])}
+    jobs = [
+        subprocess.Popen([ROOT / "scripts/launch", "act", "--help"], cwd=tmp_path, env=env, stdout=subprocess.PIPE)
+        for _ in range(3)
+    ]
+    assert all(b"--label" in job.communicate()[0] for job in jobs)
+    (folder,) = [path for path in (tmp_path / "tool cache/rocm-ci").iterdir() if path.is_dir()]
+    assert (folder / "actions_toolkit").is_dir()
+    assert not (folder / "tests").exists()
+
+
+def test_no_index_is_one_line_and_leaves_nothing_half_made(tmp_path):
+    env = {
+        "ROCM_CI_DEPS": tmp_path / "deps",
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": tmp_path,
+        "PIP_CONFIG_FILE": os.devnull,
+    }
+    done = execute([ROOT / "scripts/launch", "--version"], env=env)
+    assert (done.code, done.text.count("\n")) == (3, 1)
+    assert "ROCM_CI_DEPS" in done.out
+    assert os.listdir(tmp_path / "deps/rocm-ci") == ["deps.lock"]
+
+
+def test_an_installed_wheel_runs_the_main_job(project, sysroot, tmp_path):
+    add_rocm(sysroot / "opt/rocm")
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    assert execute([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT]).code == 0
+    assert execute([*pip, "install", "--no-deps", "--target", tmp_path / "site", *tmp_path.glob("*.whl")]).code == 0
+    installed = f"import sys; sys.path.insert(0, {str(tmp_path / 'site')!r}); import rocm_ci.__main__"
+    workflow(project.write({"test_a.py": "def test_a(): pass"}), "- uses: org/rocm-ci@v1\n  with: {min-gpus: 0}")
+    assert act(project, command=[sys.executable, "-c", installed]).code == 0
+    assert project.outcomes(*artifacts(project)) == {"test_a": "passed"}
+
+
+@pytest.mark.parametrize("path", ACTIONS, ids=lambda path: path.parent.name)
+def test_the_yaml_is_thin(path):
+    """act sets INPUT_* by itself and GitHub does not, so a forgotten mapping would pass every other test."""
+    action = yaml.safe_load(path.read_text())
+    steps = action["runs"]["steps"]
+    for step in steps:
+        if "uses" in step:
+            assert re.fullmatch(r"actions/[\w/-]+@[0-9a-f]{40}", step["uses"])
+            continue
+        launcher = re.fullmatch(r'exec bash "\$GITHUB_ACTION_PATH/(\S*scripts/launch)" step \w+', step["run"])[1]
+        assert (path.parent / launcher).is_file()
+        for variable, value in step["env"].items():
+            for name in re.findall(r"inputs\.([\w-]+)", value):
+                assert variable == f"INPUT_{name.upper().replace('-', '_')}"
+    assert set(re.findall(r"inputs\.([\w-]+)", yaml.dump(steps, width=999))) == set(action["inputs"])
+
+
+def test_the_root_action_passes_on_what_its_parts_take():
+    root, *parts = (yaml.safe_load(path.read_text()) for path in ACTIONS)
+    passed = {step["id"]: set(step["env"]) for step in root["runs"]["steps"] if "run" in step}
+    for step in (step for part in parts for step in part["runs"]["steps"] if step.get("id") in passed):
+        assert set(step["env"]) <= passed[step["id"]]

@@ -1,0 +1,35 @@
+import os
+
+import pytest
+
+from mirror import serving
+from support import Project
+
+_OUTER = ("GITHUB_", "RUNNER_", "INPUT_", "ROCM_", "ROCR_", "HIP_", "HSA_", "CUDA_VISIBLE", "CONDA_", "PYTEST_", "GPU_")
+
+
+@pytest.fixture(autouse=True)
+def sysroot(tmp_path, monkeypatch):
+    """Every test starts on a machine with no ROCm and no GPU, outside any CI job."""
+    for name in [name for name in os.environ if name.startswith(_OUTER)]:
+        monkeypatch.delenv(name)
+    for name in ("PYTORCH_ROCM_ARCH", "CMAKE_PREFIX_PATH"):
+        monkeypatch.delenv(name, raising=False)
+    root = tmp_path / "sysroot"
+    root.mkdir()
+    monkeypatch.setenv("ROCM_CI_SYSROOT", str(root))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    # Or pytest-randomly would shuffle every project.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    return root
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "my project")
+
+
+@pytest.fixture
+def mirror():
+    with serving() as server:
+        yield server

@@ -1,0 +1,125 @@
+"""Finding the change on the clones that actions/checkout makes, with real git."""
+
+import json
+
+import pytest
+
+from rocm_ci.changes.diff import read_change
+from rocm_ci.changes.git import Git
+from support import Project
+
+FILES = {f"test_{name}.py": f"def test_{name}(): pass\n" for name in "abc"}
+EDIT = {"test_c.py": "def test_c(): assert True\n"}
+
+
+@pytest.fixture
+def origin(project):
+    """Trunk edits test_b after the branch, which edits test_c, has left it."""
+    project.start_sha = project.commit(FILES)
+    project.branch(EDIT, "it's-$(odd)")
+    project.head_sha = project.commit()
+    project.git("checkout", "-q", "main")
+    project.commit({"test_b.py": "def test_b(): assert True\n"})
+    project.git("checkout", "-q", "-b", "merged")
+    project.git("merge", "-q", "--no-edit", project.head_sha)
+    return project
+
+
+def shallow_clone(origin, ref):
+    clone = Project(origin.root.with_name("clone"))
+    clone.git("init", "-q")
+    clone.git("remote", "add", "origin", origin.root.as_uri())
+    clone.git("fetch", "-q", "--depth=1", "origin", ref)
+    clone.git("checkout", "-q", "FETCH_HEAD")
+    return clone
+
+
+def event(clone, name, payload, ref=""):
+    path = clone.root.with_name("event.json")
+    path.write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))
+    return {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": path, "GITHUB_REF": ref}
+
+
+def pull_request(origin):
+    return {
+        "pull_request": {
+            "number": 7,
+            "base": {"sha": origin.start_sha, "ref": "main"},
+            "head": {"sha": origin.head_sha},
+        }
+    }
+
+
+def names(clone, *args, **env):
+    return "".join(test[-1] for test in clone.order(*args, **env))
+
+
+def test_a_merge_commit_is_compared_with_its_first_parent_not_the_events_stale_base(origin):
+    clone = shallow_clone(origin, "merged")
+    assert names(clone, **event(clone, "pull_request", pull_request(origin))) == "cab"
+    assert clone.git("rev-parse", "--is-shallow-repository") == "true"
+
+
+def test_a_checked_out_head_a_pushed_branch_and_a_named_base_use_the_merge_base(origin):
+    clone = shallow_clone(origin, origin.head_sha)
+    assert names(clone, **event(clone, "pull_request", pull_request(origin))) == "cab"
+    assert names(clone, **event(clone, "push", {"before": "0" * 40}, "refs/heads/it's-$(odd)")) == "cab"
+    assert names(clone, "--base", "origin/main") == "cab"
+
+
+def test_a_push_to_trunk_and_a_merge_queue(origin):
+    clone = shallow_clone(origin, "merged")
+    assert names(clone, **event(clone, "push", {"before": origin.start_sha}, "refs/heads/main")) == "bca"
+    assert (
+        names(clone, **event(clone, "merge_group", {"merge_group": {"base_sha": origin.git("rev-parse", "main")}}))
+        == "cab"
+    )
+
+
+def test_with_no_way_to_the_base_everything_runs_after_a_warning(origin):
+    clone = shallow_clone(origin, "merged")
+    clone.git("remote", "set-url", "origin", str(origin.root / "gone"))
+    done = clone.run(**event(clone, "pull_request", pull_request(origin)))
+    assert (done.code, len(clone.outcomes())) == (0, 3)
+    assert "warning: cannot compare" in done.err
+    assert "fetch-depth: 0" in done.err
+
+
+@pytest.mark.parametrize("base", ["--upload-pack=touch pwned", "main:pwned", "no such"])
+def test_a_base_is_only_ever_a_name(origin, base):
+    clone = shallow_clone(origin, "merged")
+    assert "cannot compare" in clone.run("--list", f"--base={base}").err
+    assert not list(clone.root.parent.rglob("pwned"))
+
+
+def test_a_laptop_compares_with_trunk_and_counts_uncommitted_work(origin):
+    origin.git("checkout", "-q", "it's-$(odd)")
+    origin.write({"test_d.py": "def test_d(): pass"})
+    assert names(origin) == "cdab"
+
+
+def test_odd_names_and_lines_and_a_users_git_configuration(project):
+    odd = ['sp ace/é "q".py', "tab\there.py", "new\nline.py"]
+    base = project.commit(
+        {**dict.fromkeys(odd, "-- a\nkeep\n"), "old.py": "same\n" * 9, "gone.py": "x", "blob": b"\0a"}
+    )
+    for key, value in {
+        "diff.noprefix": "true",
+        "diff.external": "false",
+        "color.ui": "always",
+        "diff.renames": "false",
+    }.items():
+        project.git("config", key, value)
+    project.git("mv", "old.py", "new.py")
+    project.git("rm", "-q", "gone.py")
+    project.write({**dict.fromkeys(odd, "++ b\r\nkeep\n"), "blob": b"\0b"})
+    change = {file.path: file for file in read_change(Git(project.root), base, untracked=False)}
+    assert set(change) == {*odd, "new.py", "gone.py", "blob"}
+    assert [[(hunk.removed, hunk.added) for hunk in change[name].hunks] for name in odd] == [
+        [(["-- a"], ["++ b\r"])]
+    ] * 3
+    assert (change["new.py"].old_path, change["gone.py"].deleted, change["gone.py"].hunks[0].removed) == (
+        "old.py",
+        True,
+        ["x"],
+    )

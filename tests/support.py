@@ -1,0 +1,149 @@
+"""Real projects in temporary folders, and the commands that users run in them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+from xml.etree import ElementTree
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+TOOLS = ROOT / ".tools"
+COMMAND = [sys.executable, "-m", "rocm_ci"]
+
+
+def shared(path):
+    """Other people's data, which is not in this repository."""
+    found = ROOT.parent / "shared" / path
+    if not found.exists():
+        pytest.skip(f"needs ../shared/{path}")
+    return found
+
+
+def write(root, files):
+    for name, text in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else dedent(text).lstrip("\n").encode())
+        if path.read_bytes().startswith(b"#!"):
+            path.chmod(0o755)
+    return Path(root)
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def refused(self, code, *words):
+        """One line, with the design's exit code."""
+        assert (self.code, self.err.count("\n")) == (code, 1), self.text
+        for word in words:
+            assert word in self.err
+
+
+def execute(command, cwd=None, env=None, timeout=240):
+    environ = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=environ, capture_output=True, text=True, errors="replace", timeout=timeout
+    )
+    return Done(done.returncode, done.stdout, done.stderr)
+
+
+def cli(*args, cwd=None, **env):
+    return execute([*COMMAND, *args], cwd, env)
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.results = root / ".rocm-ci/results"
+        root.mkdir(parents=True, exist_ok=True)
+
+    def write(self, files):
+        write(self.root, files)
+        return self
+
+    def configure(self, text):
+        return self.write({".github/rocm-ci.yml": text})
+
+    def git(self, *args):
+        done = execute(["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", *args], self.root)
+        assert done.code == 0, done.text
+        return done.out.strip()
+
+    def commit(self, files=None, message="Change"):
+        if not (self.root / ".git").exists():
+            self.git("init", "-q", "-b", "main")
+            write(self.root, {".git/info/exclude": "__pycache__/\n.pytest_cache/\n*.log\n"})
+        self.write(files or {})
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def branch(self, files, name="change"):
+        self.git("checkout", "-q", "-b", name)
+        return self.commit(files)
+
+    def cli(self, *args, **env):
+        return cli(*args, cwd=self.root, **env)
+
+    def run(self, *args, **env):
+        return self.cli("run", *args, **env)
+
+    def start(self, *args):
+        command = [*COMMAND, "run", *map(str, args)]
+        return subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def order(self, *args, **env):
+        done = self.run("--list", *args, **env)
+        assert done.code == 0, done.text
+        return done.out.splitlines()
+
+    def report(self, *paths):
+        return self.cli("report", "--json", *(paths or [self.results]))
+
+    def tests(self, *paths):
+        """By the last part of their ids."""
+        tests = self.report(*paths).json["tests"]
+        by_name = {test["id"].rpartition("::")[2]: test for test in tests}
+        assert len(by_name) == len(tests)
+        return by_name
+
+    def outcomes(self, *paths):
+        return {name: test["outcome"] for name, test in self.tests(*paths).items()}
+
+    def junit(self):
+        return {case.get("name"): case for case in ElementTree.parse(self.results / "junit.xml").iter("testcase")}
+
+    def lines(self, name):
+        path = self.root / name
+        return path.read_text().splitlines() if path.exists() else []

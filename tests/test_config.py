@@ -1,0 +1,108 @@
+import pytest
+
+from rocm_ci.config.project import resolve
+from rocm_ci.config.values import existing_paths, lines
+from rocm_ci.errors import BadInput
+
+CONFIG = """\
+timeout: 5m
+env: {LEVEL: top, VERSION: 6.10}
+platforms:
+  rocm-mi300:
+    runs-on: linux.rocm.gpu.gfx942.4
+    arch: MI300
+    suites: [default]
+    workers-per-gpu: 2
+suites:
+  default: {paths: tests, exclude: [tests/distributed], shard-minutes: 30, args: -m "not slow", pin: no}
+  distributed: {paths: [tests/distributed], gpus-per-test: 4, shards: 2, env: {LEVEL: suite}}
+triggers:
+  ciflow/periodic-rocm-mi300: {rocm-mi300: [distributed]}
+  schedule: {rocm-mi300: [default, distributed]}
+trunk: [main, release/*]
+"""
+
+
+@pytest.fixture
+def inside(project, monkeypatch):
+    monkeypatch.chdir(project.write({"tests/distributed/test_a.py": "", "my tests/-odd.py": ""}).root)
+    return project
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CONFIG,
+        CONFIG.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        CONFIG.encode("utf-16"),
+        CONFIG.replace("workers-per-gpu", "Workers_Per_GPU").replace("MI300", "mi300").replace("pin: no", "pin: FALSE"),
+    ],
+    ids=["plain", "windows", "utf-16", "letter case"],
+)
+def test_layers(inside, content):
+    inside.configure(content)
+    job = resolve("rocm-mi300", "", {"retries": 3})
+    assert (job.suite, job.settings.paths, job.settings.args) == ("default", ("tests",), ("-m", "not slow"))
+    assert (job.settings.timeout, job.settings.workers_per_gpu, job.settings.retries, job.settings.pin) == (
+        300,
+        2,
+        3,
+        False,
+    )
+    assert job.arch.matches("gfx942")
+    assert dict(resolve("", "distributed", {}).settings.env) == {"LEVEL": "suite", "VERSION": "6.10"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "gpus-per-test",
+            "gpu-per-test",
+            ":11: in suite distributed: unknown key 'gpu-per-test'; did you mean gpus-per-test?",
+        ),
+        ("trunk:", "timeout:", ":15: 'timeout' is given twice"),
+        ("5m", "soon", ":1: timeout: 'soon' is not a time"),
+        ("arch: MI300", "arch: [MI3000]", ":6: arch: unknown arch 'MI3000': did you mean MI300?"),
+        ("suites: [default]", "suites: defualt", ":7: unknown suite 'defualt'; did you mean default?"),
+        ("schedule: {rocm-mi300", "schedule: {rocm-mi30", ":14: unknown platform"),
+        ("    arch", "\tarch", ":6: not valid YAML"),
+        ("pin: no", "pin: [a]", ":10: pin takes one plain value"),
+        ("5m", "[" * 5000, "levels of nesting"),
+        ("5m", "x" * 2**20, "larger than 1 MiB"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_an_error_gives_the_line_and_the_fix(inside, old, new, message):
+    inside.configure(CONFIG.replace(old, new)).run().refused(2, ".github/rocm-ci.yml", message)
+
+
+def test_names_are_checked_only_where_some_are_configured(inside):
+    assert resolve("anything", "at all", {}).platform == "anything"
+    inside.configure(CONFIG)
+    with pytest.raises(BadInput, match="did you mean distributed"):
+        resolve("", "distribute", {})
+
+
+def test_a_suites_paths_start_from_the_project_wherever_we_are(inside, monkeypatch):
+    inside.configure(CONFIG).commit()
+    monkeypatch.chdir("tests")
+    assert resolve("", "", {}).folder == inside.root
+    assert resolve("", "", {"paths": ("distributed",)}).folder == inside.root / "tests"
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("\ufeff tests \r\n\r\nmy tests\n", ("tests", "my tests")),
+        ("tests 'my tests'", ("tests", "my tests")),
+        ("tests/*/test_*.py", ("tests/distributed/test_a.py",)),
+        ("tests/distributed/test_a.py::test_b[a b]", ("tests/distributed/test_a.py::test_b[a b]",)),
+    ],
+)
+def test_paths_as_people_type_them(inside, typed, expected):
+    assert existing_paths(lines(typed), inside.root) == expected
+
+
+def test_a_path_is_never_an_option(inside):
+    assert existing_paths(["-odd.py"], inside.root / "my tests") == ("./-odd.py",)

@@ -9,7 +9,7 @@ PROJECT = {
     "tests/test_far.py": "def test_far():\n    import lib.wrapper as w\n",
     "tests/test_fast_gemm.py": "def test_gemm(): pass\n",
     "tests/test_near.py": "def test_near():\n    from lib.core import X\n",
-    "tests/test_own.py": "def test_first():\n    pass\n\n\nclass TestB:\n    def test_second(self):\n        a = 1\n        b = 2\n",
+    "tests/test_own.py": "def test_first(): pass\nclass TestB:\n    def test_second(self):\n        a = 1\n        b = 2\n",
     "tests/unit/conftest.py": "",
     "tests/unit/test_unit.py": "def test_unit(): pass\n",
 }

@@ -23,6 +23,10 @@ _REFUSED = {
     "setuponly": "--setup-only",
     "setupplan": "--setup-plan",
     "usepdb": "--pdb",
+    "help": "--help",
+    "version": "--version",
+    "markers": "--markers",
+    "showfixtures": "--fixtures",
 }
 
 

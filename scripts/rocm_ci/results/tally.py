@@ -80,9 +80,8 @@ def _latest(runs: Sequence[Run]) -> list[Run]:
     def job(header: Header) -> tuple[object, ...]:
         return header.platform, header.suite, header.shard, header.shards, header.leg, header.commit, header.selection
 
-    newest: Counter[tuple[object, ...]] = Counter()
-    for header in (run.header for run in runs if run.header):
-        newest[job(header)] = max(newest[job(header)], header.attempt)
+    headers = sorted((run.header for run in runs if run.header), key=lambda header: header.attempt)
+    newest = {job(header): header.attempt for header in headers}
     return [run for run in runs if not run.header or run.header.attempt == newest[job(run.header)]]
 
 

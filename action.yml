@@ -10,6 +10,8 @@ inputs:
     description: "The interpreter of the tests. Default: python, else python3"
   shard:
     description: "Which part to run, such as 1/3. Default: everything"
+  plan:
+    description: "The `plan` output of actions/plan, or a plan file. Default: shards go by a hash of file names"
   pytest-args:
     description: More arguments for pytest or ctest, quoted as in a shell
   min-gpus:
@@ -41,6 +43,13 @@ inputs:
     description: "Fresh processes in which a failed test is tried again. Default: 1"
   max-failures:
     description: "Stop after this many failures. Default: never"
+  budget:
+    description: "On pull requests, run only this much, such as 25% or 20m. Default: everything"
+  trace:
+    description: "On trunk, record which functions each test runs. Default: false"
+  history:
+    description: Carry the history in the Actions cache
+    default: "true"
   arch:
     description: What the runner's GPUs must be, such as MI300 or gfx942
   rocm-version:
@@ -123,6 +132,46 @@ runs:
         INPUT_INSTALL_PACKAGES: ${{ inputs.install-packages }}
         INPUT_MIN_FREE_GB: ${{ inputs.min-free-gb }}
 
+    - id: prepare
+      name: Choose what to fetch
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/launch" step prepare
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_PLAN: ${{ inputs.plan }}
+        INPUT_HISTORY: ${{ inputs.history }}
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_PLATFORM: ${{ inputs.platform }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_MATRIX: ${{ inputs.matrix }}
+        INPUT_OWN_HISTORY: "true"
+
+    - name: Download the plan
+      if: steps.prepare.outputs.plan-artifact != ''
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: ${{ steps.prepare.outputs.plan-artifact }}
+        path: ${{ steps.prepare.outputs.downloads }}
+
+    - name: Restore trunk's history
+      if: steps.prepare.outputs.trunk-key != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: .rocm-ci/trunk-history
+        key: ${{ steps.prepare.outputs.trunk-key }}
+        restore-keys: ${{ steps.prepare.outputs.trunk-key }}
+
+    - name: Restore this change's history
+      if: steps.prepare.outputs.change-key != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: .rocm-ci/change-history
+        key: ${{ steps.prepare.outputs.change-key }}
+        restore-keys: ${{ steps.prepare.outputs.change-key }}
+
     - id: test
       name: Run the tests
       shell: bash
@@ -131,6 +180,10 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_PLAN: ${{ inputs.plan }}
+        INPUT_HISTORY: ${{ inputs.history }}
+        INPUT_BUDGET: ${{ inputs.budget }}
+        INPUT_TRACE: ${{ inputs.trace }}
         INPUT_PYTEST_ARGS: ${{ inputs.pytest-args }}
         INPUT_MIN_GPUS: ${{ inputs.min-gpus }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
@@ -147,6 +200,7 @@ runs:
         INPUT_RETRIES: ${{ inputs.retries }}
         INPUT_MAX_FAILURES: ${{ inputs.max-failures }}
         INPUT_MATRIX: ${{ inputs.matrix }}
+        INPUT_OWN_HISTORY: "true"
 
     - id: upload
       name: Summarise the results
@@ -167,3 +221,11 @@ runs:
         retention-days: ${{ inputs.retention-days }}
         if-no-files-found: error
         overwrite: true # a re-run replaces its earlier results
+
+    - name: Save the history
+      if: always() && steps.test.outputs.save-key != ''
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.test.outputs.save-path }}
+        key: ${{ steps.test.outputs.save-key }}

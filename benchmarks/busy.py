@@ -30,6 +30,4 @@ with tempfile.TemporaryDirectory() as scratch:
         (work / "spans").unlink()
         asleep = sum(end - start for start, end in spans) / 8
         window = max(end for _, end in spans) - min(start for start, _ in spans)
-        print(
-            f"{name}: {asleep / window:.1%} busy from the first test to the last, {asleep / wall:.1%} of {wall:.1f} s in all"
-        )
+        print(f"{name}: {asleep / window:.1%} busy from first test to last, {asleep / wall:.1%} of all {wall:.1f} s")

@@ -20,12 +20,17 @@ def table(heads: list[str], rows: Iterable[Iterable[str]]) -> str:
 
 
 def of_actions(section: str) -> str:
-    paths = {"root": ROOT / "action.yml"} | {path.parent.name: path for path in sorted(ROOT.glob("actions/*/action.yml"))}
+    paths = {"root": ROOT / "action.yml"} | {
+        path.parent.name: path for path in sorted(ROOT.glob("actions/*/action.yml"))
+    }
     rows: dict[tuple[str, str], list[str]] = {}
     for action, path in paths.items():
         for name, entry in yaml.safe_load(path.read_text()).get(section, {}).items():
             rows.setdefault((name, entry["description"]), []).append(action)
-    return table(["Name", "Actions", "Meaning"], ([f"`{name}`", ", ".join(owners), about] for (name, about), owners in rows.items()))
+    return table(
+        ["Name", "Actions", "Meaning"],
+        ([f"`{name}`", ", ".join(owners), about] for (name, about), owners in rows.items()),
+    )
 
 
 def of_settings() -> str:
@@ -40,9 +45,15 @@ def of_commands() -> str:
     sections = []
     for name, about in COMMANDS.items():
         actions = [each for each in parser_for(name)._actions if each.dest not in ("help", "sysroot")]
-        own = [each for each in actions if not (each.option_strings and each.option_strings[0][2:] in KEYS and name in ("run", "plan", "explain"))]
+        own = [
+            each
+            for each in actions
+            if not (each.option_strings and each.option_strings[0][2:] in KEYS and name in ("run", "plan", "explain"))
+        ]
         settings = " It also takes the [settings](configuration.md#settings) as flags." if own != actions else ""
-        sections.append(f"### rocm-ci {name}\n\n{about}.{settings}\n\n{table(['Argument', 'Meaning'], map(_argument, own))}")
+        sections.append(
+            f"### rocm-ci {name}\n\n{about}.{settings}\n\n{table(['Argument', 'Meaning'], map(_argument, own))}"
+        )
     return "\n".join(sections)
 
 
@@ -51,11 +62,20 @@ def _argument(action: argparse.Action) -> list[str]:
     return [f"`{' '.join([*action.option_strings[:1], placeholder]).strip()}`", (action.help or "").replace("%%", "%")]
 
 
-TABLES = {"inputs": lambda: of_actions("inputs"), "outputs": lambda: of_actions("outputs"), "settings": of_settings, "commands": of_commands}
+TABLES = {
+    "inputs": lambda: of_actions("inputs"),
+    "outputs": lambda: of_actions("outputs"),
+    "settings": of_settings,
+    "commands": of_commands,
+}
 
 for page in sorted(ROOT.glob("docs/*.md")):
     old = page.read_text()
-    new = re.sub(r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", lambda found: found[1] + TABLES[found[2]]() + found[3], old)
+    new = re.sub(
+        r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
+        lambda found: found[1] + TABLES[found[2]]() + found[3],
+        old,
+    )
     if new != old and "--check" in sys.argv:
         sys.exit(f"{page.name} is out of date; run `python dev/reference.py`")
     if new != old:

@@ -57,3 +57,10 @@ def cache_folder() -> Path:
 
 def nearest_existing(path: Path) -> Path:
     return next(folder for folder in (path.absolute(), *path.absolute().parents) if os.path.exists(folder))
+
+
+def ignored_by_git(path: Path) -> None:
+    """Make `path`'s parent, and if that is our own .rocm-ci, keep it out of the user's commits."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.parent.name == ".rocm-ci":
+        (path.parent / ".gitignore").write_text("*\n")

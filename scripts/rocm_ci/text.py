@@ -62,3 +62,9 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 def gibibytes(size: int) -> str:
     return f"{size / 2**30:.1f} GiB"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

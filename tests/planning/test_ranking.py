@@ -9,7 +9,7 @@ PROJECT = {
     "tests/test_far.py": "def test_far():\n    import lib.wrapper as w\n",
     "tests/test_fast_gemm.py": "def test_gemm(): pass\n",
     "tests/test_near.py": "def test_near():\n    from lib.core import X\n",
-    "tests/test_own.py": "def test_first(): pass\nclass TestB:\n    def test_second(self):\n        a = 1\n        b = 2\n",
+    "tests/test_own.py": "def test_first(): pass\nclass TestB:\n    def test_second(self, b=1):\n        0\n        b\n",
     "tests/unit/conftest.py": "",
     "tests/unit/test_unit.py": "def test_unit(): pass\n",
 }
@@ -26,7 +26,7 @@ def first(project, count):
         ({"kernels/fastGemm.hip": "// two\n"}, ["test_gemm", "test_unrelated"]),
         ({"tests/unit/conftest.py": "A = 1\n"}, ["test_unit", "test_unrelated"]),
         (
-            {"tests/test_own.py": PROJECT["tests/test_own.py"].replace("        b = 2\n", "")},
+            {"tests/test_own.py": PROJECT["tests/test_own.py"].replace("        b\n", "")},
             ["test_second", "test_first"],
         ),
         ({"lib/core.py": "X = 2\n", "tests/test_zzz.py": "def test_new(): pass"}, ["test_new", "test_near"]),

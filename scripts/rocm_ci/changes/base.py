@@ -44,20 +44,20 @@ def _search(git: Git, head: str, given: str, event: Event, trunk: Sequence[str])
     if event.pull_request:
         # The event's base can be older than the merge commit's real parent.
         if len(parents) == 2 and parents[1] == event.head_sha:
-            return _obtain(git, parents[0]), "the pull request's base"
+            return obtain(git, parents[0]), "the pull request's base"
         return _merge_base(git, head, event.base_sha or event.base_branch), "the pull request's base"
     if event.name == "merge_group":
-        return _obtain(git, event.base_sha), "the merge queue's base"
+        return obtain(git, event.base_sha), "the merge queue's base"
     if is_trunk(event, trunk):
         before = event.before if event.before.strip("0") else "".join(parents[:1])
-        return (before and _obtain(git, before)), "the commit before" if before else ""
+        return (before and obtain(git, before)), "the commit before" if before else ""
     if event.default_branch:
         return _merge_base(git, head, event.default_branch), quoted(event.default_branch)
     usual = next((name for name in (*trunk, *_USUAL_TRUNKS) if git.commit(name)), "")
     return usual and git.text("merge-base", usual, head), ""
 
 
-def _obtain(git: Git, commit: str) -> str:
+def obtain(git: Git, commit: str) -> str:
     if not git.commit(commit):
         _fetch(git, 1, commit)
     return git.commit(commit)

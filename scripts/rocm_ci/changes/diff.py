@@ -10,7 +10,7 @@ from rocm_ci.changes.git import Git
 from rocm_ci.files import read_or_empty
 from rocm_ci.planning.change import FileChange, Hunk
 
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)")
+_HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _MOST_DETAILED = 2_000  # files; of more, only the names are read
 _LARGEST = 2**20
 # A user's configuration must not change what we parse.
@@ -44,11 +44,11 @@ def parse_patch(patch: str) -> dict[str, list[Hunk]]:
         if line.startswith(("--- ", "+++ ")) and line[4:] != "/dev/null":
             path = _unquoted(line[4:].removesuffix("\t"))[2:]
         elif found := _HUNK.match(line):
-            old, new = int(found[2] or 1), int(found[4] or 1)
+            old, new = int(found[1] or 1), int(found[3] or 1)
             # Counted, because a removed line that starts with `-- ` looks like a header.
             body = (text for text in lines if not text.startswith("\\"))
             changed = [next(body, "")[1:] for _ in range(old + new)]
-            hunk = Hunk(int(found[1]), int(found[3]), changed[:old], changed[old:], found[5])
+            hunk = Hunk(int(found[2]), changed[:old], changed[old:])
             hunks.setdefault(path, []).append(hunk)
     return hunks
 

@@ -1,27 +1,28 @@
-"""Gather what a shard's run needs from git, the event and the machine."""
+"""Gather what a shard's run needs from git, the event, the plan and the machine."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from rocm_ci import __version__, console
-from rocm_ci.changes.base import find_base
-from rocm_ci.changes.diff import read_change
-from rocm_ci.changes.git import Git
-from rocm_ci.changes.tree import read_sources
-from rocm_ci.config.project import Job
-from rocm_ci.errors import BadEnvironment
-from rocm_ci.github.event import read_event
-from rocm_ci.planning.ranking import rank
+from rocm_ci.cli.context import Context
+from rocm_ci.config.project import Job, find_root, resolve
+from rocm_ci.errors import BadEnvironment, BadInput
+from rocm_ci.planning.budget import parse_budget
+from rocm_ci.planning.case import Case
+from rocm_ci.planning.plan import Plan
+from rocm_ci.planning.ranking import Policy, Ranking, rank
 from rocm_ci.planning.shards import Rule, Shard
-from rocm_ci.planning.situation import Situation
 from rocm_ci.results.records import Header
 from rocm_ci.rocm import devices, sysroot
 from rocm_ci.running.frameworks.choose import framework_for
+from rocm_ci.running.seats import Need, seats_for
 from rocm_ci.running.session import Assignment
 from rocm_ci.running.supervisor import Ranker
 from rocm_ci.text import count
@@ -35,48 +36,95 @@ class Order:
     base: str = ""
     mode: str = "run"
     leg: str = ""
+    histories: Sequence[Path] = ()
+    plan: Plan | None = None
+
+
+def planned_job(platform: str, suite: str, given: Mapping[str, Any], plan: Plan | None) -> Job:
+    """A plan says which tests it is for, so a shard need not repeat it."""
+    if plan is None:
+        return resolve(platform, suite, given)
+    for what, ours, theirs in (("platform", platform, plan.platform), ("suite", suite, plan.suite)):
+        if ours and ours != theirs:
+            raise BadInput(f"the plan is for the {what} {theirs}, not {ours}; plan each platform and suite by itself")
+    folder = {"working-directory": str(find_root(Path.cwd()) / plan.folder)} if plan.folder != "." else {}
+    planned = {**folder, "paths": tuple(plan.paths)} if plan.paths and "paths" not in given else folder
+    platform, suite = ("" if name == "default" else name for name in (plan.platform, plan.suite))
+    return resolve(platform, suite, {**planned, **given})
 
 
 def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
-    settings, event, git = job.settings, read_event(environ), Git(job.root)
-    framework = framework_for(job)
-    environ = {**environ, **dict(settings.env)}
+    settings, plan = job.settings, order.plan
+    rule, framework = _rule(order), framework_for(job)
+    environ = {**({"PYTHONHASHSEED": str(plan.hash_seed)} if plan else {}), **environ, **dict(settings.env)}
     gpus = devices.survey(sysroot.from_environment(environ), environ).usable
     if len(gpus) < (settings.min_gpus or 0) and order.mode != "dry-run":
         raise BadEnvironment(
             f"{count(len(gpus), 'usable GPU')}, but min-gpus is {settings.min_gpus}; `rocm-ci doctor` says why"
         )
-    head = git.commit("HEAD")
-    base = find_base(git, head, order.base, event, job.trunk)
+    context = Context(job, environ, order.base, order.histories, plan)
     # Where the actions cannot tell us the matrix, the interpreter's version is what most often differs.
-    python = os.path.basename(os.path.realpath(getattr(framework, "python", "")))
+    python = os.path.basename(os.path.realpath(getattr(framework, "python", settings.framework)))
     header = Header(
         tool=__version__,
-        commit=head or environ.get("GITHUB_SHA", ""),
-        base=base,
+        commit=context.head or environ.get("GITHUB_SHA", ""),
+        base=context.base,
+        change=context.change_name,
         platform=job.platform,
         suite=job.suite,
         shard=order.shard.index,
         shards=order.shard.total,
-        attempt=event.attempt,
-        leg=order.leg or f"{event.job} {python if settings.framework == 'pytest' else settings.framework}".strip(),
+        attempt=context.event.attempt,
+        leg=order.leg or f"{context.event.job} {python}".strip(),
         selection=_selection(job),
+        plan=plan.id if plan else "",
         mode=order.mode,
         started=round(time.time(), 3),
         arch=gpus[0].arch if gpus else "",
-        url=event.url,
+        workers=len(seats_for(Need(), gpus, settings)),
+        url=context.event.url,
         allow_all_skipped=settings.allow_all_skipped,
         gpus_optional=settings.min_gpus == 0,
     )
+    traced = [path for path in context.files if path.endswith(".py")] if settings.trace else None
+    return Assignment(job, framework, header, rule, environ, gpus, lambda: _ranker(context, header, rule), traced)
 
-    def prepare() -> Ranker:
-        # On GitHub, files that git does not know are a build's leavings. On a laptop they are new work.
-        local = not console.on_actions() or "ACT" in environ
-        change = (read_change(git, base, untracked=local) if base else None) or []
-        sources = read_sources(git, (".py",)) if change else {}
-        return lambda cases: rank(Situation(cases, change, sources), keep_order=settings.keep_order)
 
-    return Assignment(job, framework, header, Rule(order.shard.total), environ, gpus, prepare)
+def _rule(order: Order) -> Rule:
+    if order.plan is None or order.shard.total == 1:
+        return Rule(order.shard.total)
+    if order.plan.rule.total != order.shard.total:
+        raise BadInput(
+            f"shard {order.shard} does not fit a plan of {count(order.plan.rule.total, 'shard')}; use the plan's matrix"
+        )
+    return order.plan.rule
+
+
+def _ranker(context: Context, header: Header, rule: Rule) -> Ranker:
+    settings, plan = context.job.settings, context.plan
+    evidence = context.evidence(header.arch)
+    budget = settings.budget or (parse_budget(plan.budget) if plan and plan.budget else None)
+    exempt = context.exempt or (plan.exempt if plan else "")
+    policy = Policy(settings.keep_order, header.workers, budget, exempt)
+    others = context.inventory(evidence) if rule.total > 1 and evidence.change else []
+    elsewhere = [
+        case for case in others if not rule.touches(context.key_of(case.file) if case.file else case.id, header.shard)
+    ]
+
+    def ranked(cases: Sequence[Case]) -> Ranking:
+        known = evidence.past.tests
+        if (
+            known
+            and cases
+            and sum(case.id in known for case in cases) < len(cases) / 10
+            and not any(case.members for case in cases)
+        ):
+            console.warn(
+                f"the history knows few of these tests; its ids are like {next(iter(known))}, so check the rootdir"
+            )
+        return rank(cases, evidence, policy, elsewhere)
+
+    return ranked
 
 
 def _selection(job: Job) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rocm_ci.errors import BadInput
@@ -52,9 +53,12 @@ def add_job(parser: argparse.ArgumentParser) -> None:
         metavar="REF",
         help="What the change is compared with (default: the event's base, or trunk)",
     )
+    parser.add_argument(
+        "--history", type=Path, action="append", default=[], metavar="DIR", help="The history's folder; may be repeated"
+    )
     for name, key in KEYS.items():
         if key.flag:
-            parser.add_argument(f"--{name}", type=typed(key.parse), metavar=key.flag, help=key.help)
+            parser.add_argument(f"--{name}", type=typed(key.parse), metavar=key.flag, help=key.help.replace("%", "%%"))
         elif key.flag is not None:
             parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=key.help)
     parser.set_defaults(rest=[])

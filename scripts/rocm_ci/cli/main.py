@@ -21,8 +21,11 @@ COMMANDS = {
     "gpus": "List the usable GPUs",
     "install": "Install ROCm from wheels, a tarball or apt",
     "doctor": "Check the runner and say how to mend it",
+    "plan": "Freeze a plan that shares the tests out among shards",
     "run": "Run one shard of the tests, the likeliest failures first",
     "report": "Merge results and say whether anything blocks",
+    "record": "Fold results into the history",
+    "explain": "Say why a test ranks where it does",
     "act": "Run the repository's workflows on this machine, under act",
 }
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from rocm_ci import console
 from rocm_ci.errors import Exit
 from rocm_ci.report import data, text
+from rocm_ci.results import plan_file
 from rocm_ci.results.gather import gather
 from rocm_ci.results.tally import Tally, tally
 
@@ -17,11 +19,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "results", nargs="+", metavar="RESULTS", help="Folders of results, at any depth, or JUnit files"
     )
+    parser.add_argument(
+        "--plan",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="Demand results for every shard of this plan; may be repeated",
+    )
     parser.add_argument("--json", action="store_true", help="Print JSON")
 
 
 def main(args: argparse.Namespace) -> Exit:
-    total = tally(gather(args.results))
+    total = tally(gather(args.results), plans=[plan_file.read(path) for path in args.plan])
     if args.json:
         console.data_as_json(data.as_data(total))
     else:

@@ -6,23 +6,20 @@ import argparse
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby, islice
 from pathlib import Path
 
 from rocm_ci import console
 from rocm_ci.cli import flags, report
-from rocm_ci.cli.assignment import Order, assign
-from rocm_ci.config.project import resolve
+from rocm_ci.cli.assignment import Order, assign, planned_job
 from rocm_ci.errors import BadInput, Exit
 from rocm_ci.planning.ranking import Ranking
 from rocm_ci.planning.shards import Shard, parse_shard
-from rocm_ci.report import audit
+from rocm_ci.report import audit, reasons
+from rocm_ci.results import plan_file
 from rocm_ci.results.tally import tally
 from rocm_ci.running import session
 from rocm_ci.running.session import Assignment
 from rocm_ci.text import count, first_line, one_line
-
-_REASONS_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="Where results go (default: .rocm-ci/results)",
     )
+    parser.add_argument("--plan", type=Path, metavar="FILE", help="The plan that says which tests the shard owns")
     parser.add_argument("--resume", action="store_true", help="Go on from the results in that folder")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="Run nothing; print the test ids in running order")
@@ -50,13 +48,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    job = resolve(args.platform, args.suite, flags.given_settings(args))
+    plan = plan_file.read(args.plan) if args.plan else None
+    job = planned_job(args.platform, args.suite, flags.given_settings(args), plan)
     mode = "audit" if args.audit_skips else "dry-run" if args.dry_run else "run"
     if args.audit_skips:
         if job.settings.framework != "pytest":
             raise BadInput("--audit-skips looks at pytest's markers; leave it out for this framework")
         job = replace(job, settings=replace(job.settings, args=(*job.settings.args, "--rocm-audit-skips"), retries=0))
-    assignment = assign(job, Order(args.shard, args.base, mode), os.environ)
+    assignment = assign(job, Order(args.shard, args.base, mode, histories=args.history, plan=plan), os.environ)
     if args.list:
         return _list(assignment, lambda listing: console.data("\n".join(_ids(listing))) if listing.order else None)
     if args.audit_skips:
@@ -108,8 +107,8 @@ def _audit(assignment: Assignment, results: Path) -> Exit:
     if run.end and run.end.exit:
         console.error(run.end.reason)
         return Exit(run.end.exit)
-    unimportable = [result for test, result in run.results.items() if test not in set(run.collected or ())]
-    return Exit.FAILED if any(result.outcome == "failed" for result in unimportable) else Exit.OK
+    files = run.results.keys() - set(run.collected or ())
+    return Exit.FAILED if any(run.results[file].outcome == "failed" for file in files) else Exit.OK
 
 
 def _announce(assignment: Assignment, ranking: Ranking) -> None:
@@ -117,15 +116,9 @@ def _announce(assignment: Assignment, ranking: Ranking) -> None:
     gpus = f" on {count(len(assignment.gpus), 'GPU')} ({header.arch})" if assignment.gpus else ""
     base = f", compared with {header.base[:10]}" if header.base else ""
     console.say(f"Shard {header.shard}/{header.shards}: {count(len(ranking.order), 'test')}{gpus}{base}")
-    runs = groupby(ranking.order, key=lambda case: (case.file, ranking.reasons.get(case)))
-    rows = []
-    for (_, reason), group in islice(runs, _REASONS_SHOWN):
-        first, *others = group
-        if reason:
-            rows.append(one_line(f"  {first.id}{f' and {len(others):,} more' if others else ''}: {reason}"))
-    if ranking.order:
+    for line in reasons.opening(ranking):
+        console.say(line)
+    if ranking.left_out or ranking.budget_note.startswith("Everything"):
         console.say(
-            "\n".join(["First, and why:", *rows])
-            if rows
-            else "Nothing points to any test here, so they keep their own order."
+            f"{count(len(ranking.left_out), 'test')} {ranking.budget_note}" if ranking.left_out else ranking.budget_note
         )

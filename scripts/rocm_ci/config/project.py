@@ -66,7 +66,7 @@ def find_config(start: Path) -> tuple[Config, Path]:
     return Config(), start
 
 
-def resolve(platform: str, suite: str, given: Layer, *, for_tests: bool = True) -> Job:
+def resolve(platform: str, suite: str, given: Layer, *, for_tests: bool = True, unbuilt: bool = False) -> Job:
     """What flags or inputs give wins over the suite, that over the platform, and that over the file's top level."""
     start = _folder(Path.cwd(), given.get("working-directory", ""))
     config, home = find_config(start)
@@ -78,7 +78,8 @@ def resolve(platform: str, suite: str, given: Layer, *, for_tests: bool = True) 
         folder = start
     else:
         folder = _folder(home if settings.paths or settings.working_directory else start, settings.working_directory)
-    if for_tests or given.get("paths"):
+    # Planning comes before the build, which is what makes ctest's folder.
+    if (for_tests or given.get("paths")) and not (unbuilt and settings.framework != "pytest"):
         settings = replace(settings, paths=values.existing_paths(settings.paths, folder))
     names = platform or "default", suite or "default"
     return Job(find_root(folder), folder, *names, settings, config.trunk, platform_layer.get("arch"))

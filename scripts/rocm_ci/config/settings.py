@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rocm_ci.config import values
+from rocm_ci.planning.budget import Budget, parse_budget
 from rocm_ci.planning.shards import MOST_SHARDS
 
 _MOST_WORKERS = 512
@@ -38,7 +39,7 @@ class Settings:
     )
     junit: str = _setting("", str.strip, "Where a command writes JUnit, if not to $ROCM_CI_JUNIT", "PATTERN")
     shards: int = _setting(0, values.whole(1, MOST_SHARDS), "How many shards a plan has")
-    shard_minutes: int = _setting(30, values.whole(1, 10_000), "How long a plan's shards should take")
+    shard_minutes: int = _setting(30, values.whole(1, 10_000), "Or else, how long each should take")
     workers: int = _setting(0, values.whole(1, _MOST_WORKERS), "Test processes (default: one per GPU, else one)", "N")
     workers_per_gpu: int = _setting(1, values.whole(1, 64), "Test processes that share a GPU", "N")
     pin: bool = _setting(True, values.boolean, "Let each worker see only its own GPUs", "")
@@ -49,6 +50,8 @@ class Settings:
     retry_budget: int = _setting(25, values.whole(0, _MANY), "How many failed tests of a shard are tried again", "N")
     max_failures: int = _setting(0, values.whole(0, _MANY), "Stop after this many failures (0: never)", "N")
     keep_order: bool = _setting(False, values.boolean, "Keep each file on one worker, in pytest's own order", "")
+    budget: Budget | None = _setting(None, parse_budget, "On pull requests, run only this much: 25% or 20m", "SHARE")
+    trace: bool = _setting(False, values.boolean, "Record which functions each test runs", "")
     allow_all_skipped: bool = _setting(False, values.boolean, "Pass even if the suite skips every test", "")
 
 

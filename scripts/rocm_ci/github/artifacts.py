@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import re
 
+from rocm_ci.planning.plan import Plan
 from rocm_ci.results.records import Header
 
+PLAN_PREFIX = "rocm-ci-plan-"
 _LONGEST = 150
 
 
@@ -21,6 +23,10 @@ def name_for(header: Header) -> str:
     labels = [label for label in (header.platform, header.suite) if label != "default"]
     leg = _digest(f"{header.leg} {header.selection}")
     return legal_name("-".join(["rocm-ci", *labels, f"{header.shard}of{header.shards}", leg]))
+
+
+def name_for_plan(plan: Plan, leg: str) -> str:
+    return legal_name(f"{PLAN_PREFIX}{plan.platform}-{plan.suite}-{_digest(f'{leg} {plan.folder} {plan.paths}')}")
 
 
 def _digest(text: str) -> str:

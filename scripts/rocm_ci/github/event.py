@@ -23,6 +23,8 @@ class Event:
     base_branch: str = ""
     base_sha: str = ""
     head_sha: str = ""
+    labels: tuple[str, ...] = ()
+    description: str = ""  # the pull request's title and body
     attempt: int = 1
     job: str = ""
     url: str = ""  # of the run
@@ -34,12 +36,15 @@ def read_event(environ: Mapping[str, str]) -> Event:
     except (ValueError, RecursionError):
         payload = {}
 
-    def field(*keys: str) -> str:
-        value: Any = payload
+    def found(value: Any, *keys: str) -> Any:
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
-        return str(value) if isinstance(value, str | int) else ""
+        return value
 
+    def field(*keys: str) -> str:
+        return str(value) if isinstance(value := found(payload, *keys), str | int) else ""
+
+    labels = found(payload, "pull_request", "labels")
     ref, attempt = environ.get("GITHUB_REF", ""), environ.get("GITHUB_RUN_ATTEMPT", "")
     place = [environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
     is_pull_request = field("pull_request", "base", "sha") or field("pull_request", "base", "ref")
@@ -52,6 +57,8 @@ def read_event(environ: Mapping[str, str]) -> Event:
         base_branch=field("pull_request", "base", "ref"),
         base_sha=field("pull_request", "base", "sha") or field("merge_group", "base_sha"),
         head_sha=field("pull_request", "head", "sha"),
+        labels=tuple(str(found(label, "name")).lower() for label in labels) if isinstance(labels, list) else (),
+        description=f"{field('pull_request', 'title')}\n{field('pull_request', 'body')}",
         attempt=int(attempt) if attempt.isdecimal() else 1,
         job=environ.get("GITHUB_JOB", ""),
         url="{}/{}/actions/runs/{}".format(*place) if all(place) else "",

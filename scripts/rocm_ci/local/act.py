@@ -19,13 +19,14 @@ from rocm_ci import console
 from rocm_ci.config import nodes
 from rocm_ci.config.project import find_config
 from rocm_ci.errors import BadEnvironment, BadInput
-from rocm_ci.files import cache_folder
+from rocm_ci.files import cache_folder, ignored_by_git
 from rocm_ci.local import mapping
 from rocm_ci.local.events import REPOSITORY, LocalEvent
 from rocm_ci.local.workflows import Workflow
 
 # A job must see neither the developer's token nor, under CI, the outer job's files.
 _OUTER = ("GITHUB_", "GH_", "INPUT_", "RUNNER_", "ACTIONS_")
+_CACHE = ".rocm-ci/cache"
 _MARKER = ".rocm-ci-artifacts"
 _QUIET_COMMANDS = ("set-env", "set-output", "add-path", "add-mask", "endgroup", "summary", "debug")
 _CHATTER = re.compile(
@@ -68,6 +69,7 @@ def run(program: str, request: Request) -> Outcome:
     if {"-n", "--dryrun"} & set(request.extra):
         raise BadInput("act's -n really runs the steps on this machine; use `rocm-ci act --dry-run`")
     artifacts = _emptied(request.artifacts or request.root / ".rocm-ci/artifacts")
+    ignored_by_git(request.root / _CACHE)
     environ = {name: value for name, value in os.environ.items() if not name.startswith(_OUTER)}
     outcome = Outcome()
     with tempfile.TemporaryDirectory(prefix="rocm-ci-") as scratch:
@@ -132,6 +134,7 @@ def _arguments(request: Request, scratch: Path, artifacts: Path) -> list[str]:
     mapped = mapping.repositories(used, mapping.export_toolkit(scratch / "toolkit"), request.toolkit_name)
     variables = {
         "ROCM_CI_LOCAL_ARTIFACTS": artifacts,
+        "ROCM_CI_LOCAL_CACHE": request.root / _CACHE,
         "ROCM_CI_DRY_RUN": str(request.dry_run).lower(),
         "GITHUB_REPOSITORY": REPOSITORY,
     }
@@ -164,8 +167,7 @@ def _emptied(folder: Path) -> Path:
         if not (folder / _MARKER).exists():
             raise BadInput(f"--artifacts: {folder} holds other files; name an empty folder")
         shutil.rmtree(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    ignored_by_git(folder)
+    folder.mkdir(exist_ok=True)
     (folder / _MARKER).touch()
-    if folder.parent.name == ".rocm-ci":
-        (folder.parent / ".gitignore").write_text("*\n")
     return folder.resolve()

@@ -1,54 +1,112 @@
-"""Which functions of a Python file a change touches."""
+"""Which definitions differ between two versions of a Python file. Layout, comments and docstrings do not count."""
 
 from __future__ import annotations
 
 import ast
+import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from rocm_ci.planning.change import FileChange
-
-MODULE = "<module>"
-
-
-def changed_definitions(file: FileChange) -> set[str]:
-    """Qualified names. Lines outside any function count for their class, or for MODULE."""
-    spans = sorted(_spans(file.text), key=lambda span: (span[0], -span[1]))
-    if not file.old_path:
-        return {name for _, _, name in spans} | {MODULE}
-    owner = {line: name for start, end, name in spans for line in range(start, end + 1)}
-    names = set()
-    for hunk in file.hunks:
-        added = [hunk.new_start + offset for offset, text in enumerate(hunk.added) if _is_code(text)]
-        removed = [text for text in hunk.removed if _is_code(text)]
-        names |= {owner.get(line, MODULE) for line in added}
-        if removed and not added:
-            # Indented lines were cut from what comes before the gap; decorators, from what follows it.
-            line = hunk.new_start + removed[-1].lstrip().startswith("@")
-            whole = removed[0].lstrip().startswith(("def ", "async def ", "class ")) or not removed[0][0].isspace()
-            names.add(MODULE if whole and line == hunk.new_start else owner.get(line, MODULE))
-    return names
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def _is_code(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith("#")
+@dataclass(frozen=True)
+class Differences:
+    functions: frozenset[str]  # qualified names
+    variables: frozenset[str]  # tables, constants, imported names, and classes whose own body differs
+    statements: bool  # other code that runs on import
+    words: frozenset[str]  # names and words in strings that a changed definition gains or loses
 
 
-def _spans(text: str) -> Iterator[tuple[int, int, str]]:
+def differences(old: str, new: str) -> Differences | None:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(text)
+        before, after = _definitions(old), _definitions(new)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    pending: list[tuple[ast.AST, str]] = [(tree, "")]
+        return None
+    changed, words = [], set[str]()
+    for key in {*before, *after}:
+        ours, theirs = before.get(key, []), after.get(key, [])
+        # Most are the same to the letter, which is far quicker to see.
+        if [text for text, _ in ours] == [text for text, _ in theirs]:
+            continue
+        left, right = ([token for _, node in side for token in _tokens(node)] for side in (ours, theirs))
+        if left != right:
+            changed.append(key)
+            difference = (Counter(left) - Counter(right)) + (Counter(right) - Counter(left))
+            words.update(word for token in difference if token[:1] == "=" for word in re.findall(r"[^\W\d]\w+", token))
+    return Differences(
+        frozenset(name for kind, name in changed if kind == "function"),
+        frozenset(name for kind, name in changed if kind == "variable"),
+        ("statement", "") in changed,
+        frozenset(words),
+    )
+
+
+def _definitions(text: str) -> dict[tuple[str, str], list[tuple[list[str], ast.AST]]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(text.removeprefix("\ufeff"))
+    lines = text.split("\n")
+    found: dict[tuple[str, str], list[tuple[list[str], ast.AST]]] = defaultdict(list)
+    for key, statement, node in _walk(tree.body, ""):
+        start = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+        found[key].append((lines[start - 1 : statement.end_lineno], node))
+    return found
+
+
+def _walk(body: Sequence[ast.stmt], owner: str) -> Iterator[tuple[tuple[str, str], ast.stmt, ast.AST]]:
+    """Each definition's key, the statement that holds it, and the part of that which is its own."""
+    for node in body:
+        if isinstance(node, _Function):
+            yield ("function", f"{owner}.{node.name}".lstrip(".")), node, node
+        elif isinstance(node, ast.ClassDef):
+            name = f"{owner}.{node.name}".lstrip(".")
+            yield (
+                ("variable", name),
+                node,
+                ast.List([*node.bases, *node.decorator_list, *(each.value for each in node.keywords)]),
+            )
+            yield from _walk(node.body, name)
+        elif isinstance(node, ast.If | ast.Try):
+            handlers = [statement for handler in getattr(node, "handlers", ()) for statement in handler.body]
+            yield from _walk([*node.body, *handlers, *node.orelse, *getattr(node, "finalbody", ())], owner)
+            if isinstance(node, ast.If):
+                yield ("statement", ""), node, node.test
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                source = ast.Constant(f"{getattr(node, 'module', '')} {alias.name}")
+                yield ("statement", "") if alias.name == "*" else ("variable", alias.asname or alias.name), node, source
+        elif not _is_prose(node):
+            names = _assigned(node)
+            yield from ((("variable", name), node, node) for name in {*names, owner} - {""})
+            if not (names or owner):
+                yield ("statement", ""), node, node
+
+
+def _assigned(node: ast.stmt) -> list[str]:
+    targets = getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]
+    return [each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name)]
+
+
+def _is_prose(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _tokens(node: object) -> Iterator[str]:
+    """The tree flattened. Values start with `=`."""
+    pending = [node]
     while pending:
-        node, prefix = pending.pop()
-        for child in ast.iter_child_nodes(node):
-            if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                start = min(each.lineno for each in (child, *child.decorator_list))
-                yield start, child.end_lineno or start, prefix + child.name
-                if isinstance(child, ast.ClassDef):
-                    pending.append((child, f"{prefix}{child.name}."))
-            elif isinstance(child, ast.stmt | ast.ExceptHandler):
-                pending.append((child, prefix))
+        current = pending.pop()
+        if isinstance(current, list):
+            children = [child for child in current if not _is_prose(child)]
+            yield str(len(children))
+            pending += children
+        elif isinstance(current, ast.AST):
+            yield type(current).__name__
+            pending += [
+                value for name, value in ast.iter_fields(current) if name not in ("annotation", "returns", "kind")
+            ]
+        else:
+            yield f"={current!r}" if current is not None else ""

@@ -1,53 +1,95 @@
-"""Order tests by their chance of failing."""
+"""From a situation to the tests to run, in order."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rocm_ci.planning import budget, durations
+from rocm_ci.planning.budget import Budget
 from rocm_ci.planning.case import Case
-from rocm_ci.planning.signals import edited, imports, names
-from rocm_ci.planning.situation import Situation
+from rocm_ci.planning.chances import Chances, weigh
+from rocm_ci.planning.ordering import Ordering, finish_together
+from rocm_ci.planning.situation import Evidence, Situation
 
-SIGNALS = (edited.clues, imports.clues, names.clues)
+_URGENT = 0.8  # of all that the clues point to
+
+
+@dataclass(frozen=True)
+class Policy:
+    keep_order: bool = False
+    workers: int = 1
+    budget: Budget | None = None
+    exempt: str = ""  # why no budget applies, whatever the change
 
 
 @dataclass
 class Ranking:
     order: list[Case]
-    urgent: int = 0  # how many at the front have a reason to be there
-    reasons: dict[Case, str] = field(default_factory=dict)
+    chances: Chances = field(default_factory=Chances)
+    seconds: Mapping[Case, float] = field(default_factory=dict)
+    measured: Collection[str] = ()  # the tests whose seconds are no guess
+    changed: Sequence[str] = ()
+    urgent: int = 0  # how many at the front hold most of the chance
+    left_out: list[Case] = field(default_factory=list)
+    budget_note: str = ""
+    # The least share of the time at which a budget would run each test. None where no budget could apply.
+    needed: Mapping[Case, float] | None = None
 
 
-def rank(situation: Situation, *, keep_order: bool = False) -> Ranking:
-    chances: dict[Case, float] = defaultdict(float)
-    best: dict[Case, tuple[float, str]] = {}
-    for clue in (clue for signal in SIGNALS for clue in signal(situation)):
-        total = 1.0 if clue.each else sum(clue.suspects.values())
-        for case, weight in clue.suspects.items():
-            share = clue.chance * weight / total
-            chances[case] += share
-            best[case] = max(best.get(case, (0.0, "")), (share, clue.reason))
-    if keep_order:
-        for case in situation.cases:
-            case.groups, case.together = (), case.file
-    order = _by_file(situation.cases, chances) if keep_order else _grouped(situation.cases, chances, 0)
-    return Ranking(order, len(best), {case: reason for case, (_, reason) in best.items()})
+def rank(cases: Sequence[Case], evidence: Evidence, policy: Policy, elsewhere: Sequence[Case] = ()) -> Ranking:
+    """`elsewhere` are the other shards' tests, so that a changed file which only they test still counts as tested."""
+    chances = weigh(Situation([*cases, *elsewhere], evidence))
+    seconds = durations.estimate(cases, evidence.past)
+    ordering = Ordering(chances, seconds, evidence.past)
+    blocks = ordering.whole_files(cases) if policy.keep_order else ordering.blocks(cases)
+    for case in cases if policy.keep_order else ():
+        case.together = case.file
+    measured = {test for test, known in evidence.past.tests.items() if known.seconds is not None}
+    changed = [file.path for file in evidence.change]
+    ranking = Ranking([case for block in blocks for case in block], chances, seconds, measured, changed)
+    _apply_budget(ranking, evidence, policy)
+    if ranking.left_out:
+        left_out = set(ranking.left_out)
+        blocks = [kept for block in blocks if (kept := [case for case in block if case not in left_out])]
+    front = sum(not chances.must_run.isdisjoint(block) for block in blocks)
+    if evidence.past.tests:
+        blocks[front:] = finish_together(blocks[front:], seconds, policy.workers)
+    ranking.order = [case for block in blocks for case in block]
+    ranking.urgent = _urgent(ranking.order, chances)
+    return ranking
 
 
-def _by_file(cases: Sequence[Case], scores: Mapping[Case, float]) -> list[Case]:
-    files: dict[str, list[Case]] = defaultdict(list)
-    for case in cases:
-        files[case.file].append(case)
-    ranked = sorted(files.values(), key=lambda group: -max(scores.get(case, 0) for case in group))
-    return [case for group in ranked for case in group]
+def _apply_budget(ranking: Ranking, evidence: Evidence, policy: Policy) -> None:
+    total = sum(ranking.seconds.values())
+    obstacle = budget.unmapped(ranking.changed, ranking.chances.accounted)
+    known = evidence.past.tests
+    always = ranking.chances.must_run | {case for case in ranking.order if known and _untried(case, evidence)}
+    starts = budget.needed(ranking.order, ranking.seconds, always)
+    if evidence.change and total:
+        ranking.needed = {} if obstacle else {case: start / total for case, start in starts.items()}
+    if policy.budget is None:
+        return
+    obstacle = policy.exempt or obstacle or ("no durations are known" if policy.budget.seconds and not known else "")
+    if obstacle:
+        ranking.budget_note = f"Everything runs despite the budget, because {obstacle}"
+        return
+    limit = policy.budget.seconds * policy.workers or policy.budget.share * total
+    ranking.left_out = [case for case in ranking.order if starts[case] >= limit > 0 and policy.budget.share < 1]
+    ranking.budget_note = f"left out by the budget of {policy.budget.text}; the label ci-no-td runs everything"
+    ranking.needed = None
 
 
-def _grouped(cases: Sequence[Case], scores: Mapping[Case, float], depth: int) -> list[Case]:
-    """Tests that share a fixture move as one, at the rank of their best. Ties keep the framework's order."""
-    groups: dict[object, list[Case]] = defaultdict(list)
-    for case in cases:
-        groups[case.groups[depth] if depth < len(case.groups) else case].append(case)
-    ranked = sorted(groups.values(), key=lambda group: -max(scores.get(case, 0) for case in group))
-    return [case for group in ranked for case in (_grouped(group, scores, depth + 1) if len(group) > 1 else group)]
+def _untried(case: Case, evidence: Evidence) -> bool:
+    """New to the history, or failing when trunk last ran it."""
+    known = [evidence.past.tests.get(test) for test in case.members or [case.id]]
+    return any(each is None or (each.failures and not each.since_failure) for each in known)
+
+
+def _urgent(order: Sequence[Case], chances: Chances) -> int:
+    left = _URGENT * sum(chances.extra.get(case, 0) for case in order)
+    for count, case in enumerate(order):
+        if left <= 0:
+            return count
+        left -= chances.extra.get(case, 0)
+    return len(order)

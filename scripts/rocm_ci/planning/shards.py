@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from rocm_ci.errors import BadInput
 from rocm_ci.text import quoted
@@ -40,14 +41,28 @@ class Rule:
     """Gives every test, known or not, one owner. It sees only names, so collection order cannot matter."""
 
     total: int = 1
+    files: dict[str, int] = field(default_factory=dict)  # from the working directory; for ctest, its tests
+    split: dict[str, dict[str, int]] = field(default_factory=dict)  # a long file's functions, and some parameters
 
-    def owner(self, file: str, function: str = "") -> int:
-        """`file` starts from the working directory. With no function: who reports on the file as a whole."""
-        return _bucket(file, self.total) + 1
+    def owner(self, file: str, name: str = "") -> int:
+        """`name` is the id after the file. With none: who reports on the file as a whole."""
+        if file not in self.split:
+            return self.files.get(file) or _bucket(file, self.total) + 1
+        names, function = self.split[file], name.partition("[")[0]
+        return (
+            names.get(name) or names.get(function) or self._sharers[file][_bucket(function, len(self._sharers[file]))]
+        )
 
     def touches(self, file: str, index: int) -> bool:
         """Whether a shard has to import the file."""
-        return self.owner(file) == index
+        return index in self._sharers[file] if file in self.split else self.owner(file) == index
+
+    def as_data(self) -> dict[str, object]:
+        return {"total": self.total, "files": self.files, "split": self.split}
+
+    @cached_property
+    def _sharers(self) -> dict[str, list[int]]:
+        return {file: sorted(set(names.values())) for file, names in self.split.items()}
 
 
 def _bucket(name: str, total: int) -> int:

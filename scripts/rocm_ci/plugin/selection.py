@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Generator
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing import Any
 
 import pytest
 
-from rocm_ci.planning.case import family
 from rocm_ci.planning.shards import Rule
 from rocm_ci.plugin import reports
 from rocm_ci.plugin.channel import Channel
@@ -64,8 +64,19 @@ class Selection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if self._rule.split:
+            self._channel.send("shared", files=self._parameters_seen(items))
         if self._rule.total > 1:
             items[:] = [item for item in items if self._owner(item) == self._shard]
 
     def _owner(self, item: pytest.Item) -> int:
-        return self._rule.owner(self.names(item.path)[1], family(item.nodeid).partition("::")[2])
+        return self._rule.owner(self.names(item.path)[1], item.nodeid.partition("::")[2])
+
+    def _parameters_seen(self, items: list[pytest.Item]) -> dict[str, str]:
+        """Of those that the plan places one by one. The report checks that all shards saw the same."""
+        seen: dict[str, list[str]] = {key: [] for key in self._rule.split if self._rule.touches(key, self._shard)}
+        for item in items:
+            key, name = self.names(item.path)[1], item.nodeid.partition("::")[2]
+            if key in seen and "[" in name and name in self._rule.split[key]:
+                seen[key].append(name)
+        return {key: hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()[:16] for key, names in seen.items()}

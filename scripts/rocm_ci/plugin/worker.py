@@ -102,5 +102,10 @@ def pytest_configure(config: pytest.Config) -> None:
     selection = Selection(_channel)
     config.pluginmanager.register(selection, "rocm-ci-selection")
     config.pluginmanager.register(Loop(_channel, selection), "rocm-ci-loop")
+    if trace := _channel.spec.get("trace"):
+        from rocm_ci.plugin.tracing import Tracing
+
+        path = os.path.join(trace["folder"], f"worker-{_channel.spec['number']}.jsonl")
+        config.pluginmanager.register(Tracing(_channel.spec["root"], trace["sources"], path), "rocm-ci-tracing")
     if "coverage_files" in _channel.spec:
         coverage.adopt(config, _channel.spec["coverage_files"])

@@ -38,4 +38,5 @@ def _test(entry: Entry) -> dict[str, Any]:
         "order_dependent": result.order_dependent,
         "reproduce": result.reproduce,
     }
+    always |= {"budget_needed": result.budget_needed} if result.budget_needed >= 0 else {}
     return always | {name: value for name, value in if_known.items() if value}

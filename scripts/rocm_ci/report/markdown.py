@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from rocm_ci.report.text import headline, label, not_run_by_reason
+from rocm_ci.report.text import budget_evidence, headline, label, not_run_by_reason
 from rocm_ci.results.tally import Entry, Tally
 from rocm_ci.text import clip, count, first_line, one_line, printable, shorten
 
@@ -40,6 +40,7 @@ def _sections(tally: Tally, title: str) -> Iterator[str]:
         by_cause[first_line(entry.result.telling.message)].append(entry)
     for number, (cause, entries) in enumerate(by_cause.items()):
         yield _failure(cause, entries) if number < _IN_FULL else _bullets([f"{code(label(entries[0]))}: {code(cause)}"])
+    yield from (f"{line}.\n" for line in budget_evidence(tally))
     for heading, entries in (
         ("Flaky", tally.having("flaky")),
         (

@@ -9,6 +9,7 @@ from rocm_ci.results.tally import Entry, Tally
 from rocm_ci.text import count, first_line, one_line
 
 _LISTED = 50
+_BUDGETS = (0.1, 0.25, 0.5)
 
 
 def headline(tally: Tally) -> str:
@@ -43,7 +44,24 @@ def lines(tally: Tally) -> Iterator[str]:
         yield f"Not run, {count(len(tests), 'test')}: {one_line(reason)}"
         yield from _capped([f"  {one_line(test)}" for test in tests])
     yield from _capped([f"MISSING {one_line(name)}" for name in tally.missing])
+    yield from budget_evidence(tally)
     yield headline(tally)
+
+
+def budget_evidence(tally: Tally) -> list[str]:
+    """What leaving tests out would have cost in this full run."""
+    needs = [entry.result.budget_needed for entry in tally.having("failed") if entry.result.budget_needed >= 0]
+    if not needs:
+        return []
+    missed = [f"{share:.0%}: {sum(need >= share for need in needs):,}" for share in _BUDGETS]
+    green = (
+        f"one of {min(needs):.0%} or less would have been green"
+        if min(needs) >= 0.01
+        else "any budget would have been red"
+    )
+    return [
+        f"Of {count(len(needs), 'failure')}, a budget would have missed this many, at {', at '.join(missed)}; {green}"
+    ]
 
 
 def _capped(rows: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +32,12 @@ class Journal:
         _begin(self.run, header)
         self._write({"type": "run", "format": FORMAT, **encode(header, complete=True)})
 
-    def collected(self, tests: Sequence[str]) -> None:
-        self.run.collected = list(tests)
-        self._write({"type": "collected", "tests": self.run.collected})
+    def collected(
+        self, tests: Sequence[str], changed: Sequence[str] = (), shared: Mapping[str, str] | None = None
+    ) -> None:
+        run = self.run
+        run.collected, run.changed, run.shared = list(tests), list(changed), dict(shared or {})
+        self._write({"type": "collected", "tests": run.collected, "changed": run.changed, "shared": run.shared})
 
     def unsettled(self, result: Result) -> None:
         """A failure that stands unless a retry overturns it."""
@@ -104,6 +107,8 @@ def _apply(run: Run, record: dict[str, Any], path: Path) -> None:
         _begin(run, decode(Header, record))
     elif kind == "collected":
         run.collected = [str(test) for test in record["tests"]]
+        run.changed = [str(path) for path in record.get("changed", ())]
+        run.shared = {file: str(digest) for file, digest in record.get("shared", {}).items()}
     elif kind == "not_run":
         run.not_run[record["id"]] = decode(NotRun, record)
     elif kind == "end":

@@ -39,6 +39,8 @@ class Result:
     order_dependent: bool = False
     reproduce: str = ""
     within: str = ""  # the collected unit that it came from
+    width: int = 0  # the GPUs that it took to itself; -1 for the whole machine
+    budget_needed: float = -1.0  # of a failure in a full run: the least share of the time that would have run it
 
     @property
     def seconds(self) -> float:
@@ -53,7 +55,7 @@ class Result:
 @dataclass(slots=True)
 class NotRun:
     id: str
-    kind: str  # gpus, stopped or lost
+    kind: str  # budget, gpus, stopped or lost
     reason: str
 
 
@@ -62,6 +64,7 @@ class Header:
     tool: str = ""
     commit: str = ""
     base: str = ""
+    change: str = ""  # which pull request or branch; empty on trunk
     platform: str = "default"
     suite: str = "default"
     shard: int = 1
@@ -69,9 +72,11 @@ class Header:
     attempt: int = 1
     leg: str = ""  # tells apart jobs that share all of the above
     selection: str = ""  # a digest of the paths and arguments
+    plan: str = ""  # its id
     mode: str = "run"  # or dry-run or audit, which are no evidence
     started: float = 0.0
     arch: str = ""
+    workers: int = 0
     url: str = ""
     allow_all_skipped: bool = False
     gpus_optional: bool = False
@@ -92,6 +97,8 @@ class Run:
     source: str
     header: Header | None = None
     collected: list[str] | None = None
+    changed: list[str] = field(default_factory=list)  # files
+    shared: dict[str, str] = field(default_factory=dict)  # for each file split by parameter, a digest of those seen
     results: dict[str, Result] = field(default_factory=dict)
     unsettled: set[str] = field(default_factory=set)  # failed, and still to be tried again when the run broke off
     not_run: dict[str, NotRun] = field(default_factory=dict)

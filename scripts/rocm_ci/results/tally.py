@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from rocm_ci.errors import Exit, gravest
+from rocm_ci.planning.plan import Plan
 from rocm_ci.results.records import Header, NotRun, Result, Run, counts
 from rocm_ci.text import count
 
@@ -44,7 +45,7 @@ class Tally:
         return gravest([*(code for code, _ in self.problems), Exit.FAILED if self.having("failed") else Exit.OK])
 
 
-def tally(runs: Sequence[Run], *, every_shard: bool = True) -> Tally:
+def tally(runs: Sequence[Run], *, plans: Sequence[Plan] = (), every_shard: bool = True) -> Tally:
     """A shard that judges itself passes `every_shard=False`, since it cannot see the others."""
     total = Tally()
     if not runs:
@@ -52,7 +53,11 @@ def tally(runs: Sequence[Run], *, every_shard: bool = True) -> Tally:
             (Exit.INCOMPLETE, "there are no results; check that the test jobs ran and uploaded theirs")
         )
     suites: dict[tuple[str, str], list[Run]] = defaultdict(list)
-    for run in _latest(runs):
+    runs = [run for run in _latest(runs) if not _outdated(run.header, plans)]
+    for name in _unplanned(runs, plans):
+        total.missing.append(name)
+        total.problems.append((Exit.INCOMPLETE, f"{name} has no results from this plan; re-run that job with it"))
+    for run in runs:
         header = run.header or Header()
         if header.mode == "run":
             suites[header.platform, header.suite].append(run)
@@ -70,6 +75,7 @@ def tally(runs: Sequence[Run], *, every_shard: bool = True) -> Tally:
         if every_shard:
             total.missing += absent
             total.problems += [(Exit.INCOMPLETE, f"{name} has no results; re-run that job") for name in absent]
+        total.problems += _check_shared(members)
         total.problems += _check_suite(members, results, whole=not absent)
     return total
 
@@ -83,6 +89,30 @@ def _latest(runs: Sequence[Run]) -> list[Run]:
     headers = sorted((run.header for run in runs if run.header), key=lambda header: header.attempt)
     newest = {job(header): header.attempt for header in headers}
     return [run for run in runs if not run.header or run.header.attempt == newest[job(run.header)]]
+
+
+def _outdated(header: Header | None, plans: Sequence[Plan]) -> bool:
+    """A re-run of all jobs makes a new plan, whose shards may have other names than the old ones."""
+    ours = [plan for plan in plans if header and (plan.platform, plan.suite) == (header.platform, header.suite)]
+    return bool(header and header.plan and ours) and all(
+        header and header.plan != plan.id and header.attempt < plan.attempt for plan in ours
+    )
+
+
+def _unplanned(runs: Sequence[Run], plans: Sequence[Plan]) -> Iterator[str]:
+    """The shards of plans that have no results at all. Where some have, those tell of the rest."""
+    followed = {run.header.plan for run in runs if run.header}
+    for plan in plans:
+        for index in range(1, plan.rule.total + 1) if plan.id not in followed else ():
+            yield Run("", Header(platform=plan.platform, suite=plan.suite, shard=index, shards=plan.rule.total)).name
+
+
+def _check_shared(runs: Sequence[Run]) -> list[tuple[Exit, str]]:
+    """A parameter that one shard collects and its owner does not would be run by neither."""
+    views = {(run.header and run.header.plan, file, digest) for run in runs for file, digest in run.shared.items()}
+    disputed = sorted(file for (_, file), number in Counter(view[:2] for view in views).items() if number > 1)
+    reason = "shards collected different parameters in {}, so some may not have run; make them the same everywhere"
+    return [(Exit.INCOMPLETE, reason.format(file)) for file in disputed]
 
 
 def _merged(runs: Sequence[Run]) -> list[Result]:
@@ -117,18 +147,18 @@ def _check_run(run: Run, total: Tally) -> None:
     if kinds["gpus"] and not run.header.gpus_optional:
         fix = "use a runner with more, or allow it with min-gpus 0"
         problems.append((Exit.ENVIRONMENT, f"too few GPUs for {count(kinds['gpus'], 'test')}; {fix}"))
-    unexcused = len(lacking) + kinds.total() - kinds["gpus"]
+    unexcused = len(lacking) + kinds.total() - kinds["gpus"] - kinds["budget"]
     if unexcused and not (run.end and run.end.exit):
         problems.append((Exit.INCOMPLETE, f"no result for {count(unexcused, 'test')}; re-run it"))
     total.problems += [(code, f"{run.name}: {reason}") for code, reason in problems]
 
 
 def _absent_shards(runs: Sequence[Run]) -> Iterator[str]:
-    """Shards of different commits or selections do not complete each other, and each needs as many legs as the rest."""
-    sets: dict[tuple[str, str, int], list[Header]] = defaultdict(list)
+    """Shards of different commits, paths or plans do not complete each other, and each needs as many legs."""
+    sets: dict[tuple[str, str, str, int], list[Header]] = defaultdict(list)
     for header in (run.header for run in runs if run.header):
-        sets[header.commit, header.selection, header.shards].append(header)
-    for (commit, _, shards), headers in sets.items():
+        sets[header.commit, header.selection, header.plan, header.shards].append(header)
+    for (commit, _, _, shards), headers in sets.items():
         legs = Counter(shard for shard, _ in {(header.shard, header.leg) for header in headers})
         for index in range(1, min(shards, 10_000) + 1):
             if legs[index] < max(legs.values()):
@@ -138,7 +168,9 @@ def _absent_shards(runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _check_suite(runs: Sequence[Run], results: Sequence[Result], *, whole: bool) -> list[tuple[Exit, str]]:
-    if any(run.not_run or (run.header and (run.end is None or run.end.exit)) for run in runs):
+    if any(run.header and (run.end is None or run.end.exit) for run in runs):
+        return []
+    if any(entry.kind != "budget" for run in runs for entry in run.not_run.values()):
         return []
     if any(result.outcome != "skipped" or result.attempts[-1].kind == "xfail" for result in results):
         return []

@@ -71,6 +71,10 @@ class Arch:
     def matches(self, target: str) -> bool:
         return bare(target) in self.targets
 
+    @property
+    def newest(self) -> str:
+        return next((target.name for target in reversed(TARGETS) if target.name in self.targets), "")
+
 
 def bare(target: str) -> str:
     """`gfx90a:sramecc+:xnack-` is gfx90a."""

@@ -8,7 +8,6 @@ import signal
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from rocm_ci import console
@@ -124,9 +123,9 @@ class Crew:
 
     async def trial(self, cards: Cards, cases: Sequence[Case], how: str) -> dict[Case, Attempt]:
         """Run tests in a fresh process that imports only their files. Other parameters would prove nothing."""
-        only = sorted({case.file for case in cases})
+        spec = {"only": sorted({case.file for case in cases}), "trace": None}
         try:
-            worker = await self.collect(self.spawn(cards, only=only), cards, only=only)
+            worker = await self.collect(self.spawn(cards, **spec), cards, **spec)
             own = {case.id: case.position for case in await worker.cases()}
         except Died:
             return {}
@@ -151,7 +150,7 @@ class Crew:
 
     async def has_tests(self) -> bool:
         """Whether any shard has tests, for one that has none of its own."""
-        everything = {"rule": asdict(Rule()), "shard": 1}
+        everything = {"rule": Rule().as_data(), "shard": 1}
         try:
             worker = await self.collect(self.spawn((), **everything), (), **everything)
         except Died:
@@ -162,7 +161,7 @@ class Crew:
     async def report_coverage(self) -> Attempt | None:
         """Have pytest-cov report on all workers' data. Returns a failure if it objects."""
         files = [str(path) for path in sorted(self._scratch.glob("worker-*/coverage"))]
-        worker = self.spawn((), only=[], coverage_files=files)
+        worker = self.spawn((), only=[], trace=None, coverage_files=files)
         try:
             await worker.collect()
         except Died as death:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rocm_ci.config.project import Job
@@ -21,6 +21,7 @@ class Ledger:
     def __init__(self, journal: Journal, progress: Progress, job: Job, framework: Framework) -> None:
         self.progress = progress
         self.run = journal.run
+        self.budget_needed: Mapping[Case, float] | None = None
         self._journal, self._job, self._framework = journal, job, framework
         self._failed = {
             test for test, result in self.run.results.items() if result.outcome == "failed"
@@ -77,6 +78,9 @@ class Ledger:
         failed = next((attempt for attempt in attempts if attempt.outcome == "failed"), None)
         reproduce = self._reproduce(ruling.after or [case], failed.gpus) if failed else ""
         whole = Result(case.id, ruling.outcome, attempts, case.file, ruling.note, ruling.order_dependent, reproduce)
+        whole.width = -1 if case.serial else case.gpus
+        if ruling.outcome == "failed" and self.budget_needed is not None:
+            whole.budget_needed = round(self.budget_needed.get(case, 0.0), 4)
         yield from split_unit(whole) if any(attempt.parts for attempt in attempts) else [whole]
 
     def _reproduce(self, cases: Sequence[Case], gpus: str) -> str:

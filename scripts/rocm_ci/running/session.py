@@ -10,17 +10,18 @@ import tempfile
 import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rocm_ci import console
 from rocm_ci.config.project import Job
 from rocm_ci.errors import BadInput, Exit, Problem
+from rocm_ci.files import ignored_by_git
 from rocm_ci.planning.case import Case
 from rocm_ci.planning.ranking import Ranking
 from rocm_ci.planning.shards import Rule
-from rocm_ci.results import journal, junit_out
+from rocm_ci.results import footprints, journal, junit_out
 from rocm_ci.results.journal import Journal
 from rocm_ci.results.records import End, Header, NotRun, Result, Run
 from rocm_ci.results.tally import tally
@@ -43,6 +44,7 @@ class Assignment:
     environ: Mapping[str, str]
     gpus: Sequence[Gpu]
     prepare: Callable[[], Ranker]
+    traced: Sequence[str] | None = None  # the project's Python files, if footprints are wanted
 
 
 @dataclass
@@ -92,7 +94,9 @@ def run_shard(
                 end.exit, end.reason = Exit.INCOMPLETE, "the tests could not be collected"
                 return
             copies.extend(filter(None, [supervisor.hello.get("junit")]))
-            log.collected([test for case in ranking.order for test in case.members or [case.id]])
+            owned = [test for case in (*ranking.order, *ranking.left_out) for test in case.members or [case.id]]
+            log.collected(owned, ranking.changed, supervisor.hello.get("shared"))
+            ledger.budget_needed = ranking.needed
             announce(ranking)
             await supervisor.run(ranking, ledger)
             end.suite_has_tests = await _suite_has_tests(assignment, crew, supervisor)
@@ -145,7 +149,13 @@ def _supervise(assignment: Assignment, logs: Path | None, work: Callable[[Crew],
     received: list[str] = []
 
     async def main(scratch: Path) -> None:
-        selection = {"rule": asdict(assignment.rule), "shard": assignment.header.shard}
+        selection = {"rule": assignment.rule.as_data(), "shard": assignment.header.shard}
+        if logs and assignment.traced is not None:
+            logs.with_name(footprints.FOLDER).mkdir(exist_ok=True)
+            selection["trace"] = {
+                "folder": str(logs.with_name(footprints.FOLDER).absolute()),
+                "sources": assignment.traced,
+            }
         crew = Crew(assignment.job, assignment.framework, assignment.environ, selection, scratch, logs or scratch)
         task, loop = asyncio.ensure_future(work(crew)), asyncio.get_running_loop()
 
@@ -177,9 +187,8 @@ def _supervise(assignment: Assignment, logs: Path | None, work: Callable[[Crew],
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if folder.parent.name == ".rocm-ci":
-            (folder.parent / ".gitignore").write_text("*\n")
+        ignored_by_git(folder)
+        folder.mkdir(exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
     except OSError as error:
         raise BadInput(f"results: cannot make the folder {folder} ({error.strerror}); choose another") from None
@@ -195,7 +204,11 @@ def _claimed(folder: Path) -> Iterator[None]:
 
 def _cleared(folder: Path) -> Run | None:
     """Only our own files go: the folder may be one that the user keeps other things in."""
-    for stale in (folder / junit_out.NAME, *folder.glob("logs/worker-*.log")):
+    for stale in (
+        folder / junit_out.NAME,
+        *folder.glob("logs/worker-*.log"),
+        *folder.glob(f"{footprints.FOLDER}/worker-*.jsonl"),
+    ):
         stale.unlink(missing_ok=True)
     return None
 
@@ -205,7 +218,7 @@ def _earlier(folder: Path, header: Header) -> Run | None:
         console.note(f"There is nothing to resume in {folder}, so this run starts from the beginning")
         return None
     run = journal.read(folder / journal.NAME)
-    for name in ("commit", "platform", "suite", "shard", "shards", "selection", "mode"):
+    for name in ("commit", "platform", "suite", "shard", "shards", "selection", "plan", "mode"):
         if (run.results or run.collected) and getattr(run.header, name) != getattr(header, name):
             what = "paths" if name == "selection" else name
             raise BadInput(

@@ -102,6 +102,7 @@ class Supervisor:
         ]
         ordered, lacking = self.arrange(todo, ranking.urgent)
         self._leave_out_for_gpus(lacking, ledger)
+        ledger.leave_out([case for case in ranking.left_out if case.id not in done], "budget", ranking.budget_note)
         ledger.progress.begin(sum(case.id not in run.unsettled for cases in ordered for case in cases))
         shift.check_limit()
         for cases in ordered:

@@ -76,6 +76,8 @@ class Worker:
             elif message["type"] == "settled":
                 attempt = self._stamped(message["attempt"], time.monotonic())
                 self.settled[message["id"]] = Result(message["id"], attempt.outcome, [attempt], message["file"])
+            elif message["type"] == "shared":
+                self.hello["shared"] = message["files"]
             elif message["type"] == "ready":
                 self.count, self.digest = message["count"], message["digest"]
                 self.process.allow(None)

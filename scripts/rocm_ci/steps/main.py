@@ -12,7 +12,7 @@ from rocm_ci.github import toolkit
 from rocm_ci.report.markdown import code
 from rocm_ci.text import shorten
 
-STEPS = ("setup", "test", "upload")
+STEPS = ("setup", "prepare", "plan", "test", "upload", "report")
 _MOST_ANNOTATIONS = 3  # of a level; GitHub shows ten for a whole composite action, and failures need the rest
 
 

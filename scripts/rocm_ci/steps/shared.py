@@ -50,6 +50,17 @@ def recall(name: str, default: Any) -> Any:
     return json.loads(read_or_empty(state_folder() / "setup.json") or "{}").get(name, default)
 
 
+def downloads() -> Path:
+    return state_folder() / "downloads"
+
+
+def history_scope() -> str:
+    """A test step with no plan cannot wait for the other shards, so each keeps a history of its own."""
+    shard = toolkit.text("shard").replace(" ", "")
+    own = [leg(0), shard, *map(toolkit.text, ("platform", "suite", "paths"))]
+    return repr(own) if toolkit.text("own-history") else "shared"
+
+
 def results_folders() -> list[Path]:
     """Of this job's test steps, in order."""
     return sorted(state_folder().glob("results-*"), key=lambda folder: (len(folder.name), folder.name))

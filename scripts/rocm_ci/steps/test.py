@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 from rocm_ci import console
-from rocm_ci.cli.assignment import Order, assign
+from rocm_ci.cli.assignment import Order, assign, planned_job
 from rocm_ci.cli.run import execute
-from rocm_ci.config.project import resolve
 from rocm_ci.errors import BadEnvironment, Exit
 from rocm_ci.github import toolkit
+from rocm_ci.planning.plan import Plan
 from rocm_ci.planning.shards import Shard, parse_shard
+from rocm_ci.results import journal, plan_file
 from rocm_ci.rocm import variables
-from rocm_ci.steps import shared
+from rocm_ci.steps import caches, shared
 
 
 def main() -> Exit:
     dry_run = shared.is_dry_run()
     shard = toolkit.parsed("shard", parse_shard, Shard())
-    job = resolve(toolkit.text("platform"), toolkit.text("suite"), shared.given_settings())
+    plan, histories = _plan_and_histories(dry_run)
+    job = planned_job(toolkit.text("platform"), toolkit.text("suite"), shared.given_settings(), plan)
+    # Footprints are kept from trunk only, so a pull request need not pay for them.
+    job = replace(job, settings=replace(job.settings, trace=job.settings.trace and caches.on_trunk()))
     if job.settings.min_gpus is None:
         job = replace(job, settings=replace(job.settings, min_gpus=shared.recall("min_gpus", 1)))
     step = len(shared.results_folders()) + 1
@@ -29,9 +34,12 @@ def main() -> Exit:
     toolkit.set_output("results", results)
     unset = () if shared.recall("export", True) else variables.OWN
     environ = {name: value for name, value in os.environ.items() if name not in unset and not name.startswith("INPUT_")}
-    order = Order(shard, toolkit.text("base"), "dry-run" if dry_run else "run", shared.leg(step))
+    order = Order(shard, toolkit.text("base"), "dry-run" if dry_run else "run", shared.leg(step), histories, plan)
     if not dry_run:
-        return execute(assign(job, order, environ), results)
+        code = execute(assign(job, order, environ), results)
+        if not plan and caches.enabled():
+            caches.save([journal.read(results / journal.NAME)], shared.history_scope())
+        return code
     # A machine that only tries the workflow need not be able to import the tests.
     console.say(f"Dry run: would run shard {shard} of {' '.join(job.settings.paths) or 'the tests'}")
     console.annotate = lambda _, message: console.say(f"Dry run: on this machine, {message}")
@@ -40,3 +48,15 @@ def main() -> Exit:
     except BadEnvironment as problem:
         console.error(str(problem))
     return Exit.OK
+
+
+def _plan_and_histories(dry_run: bool) -> tuple[Plan | None, list[Path]]:
+    given = toolkit.text("plan")
+    if not given:
+        return None, caches.restored() if caches.enabled() else []
+    if os.path.isfile(given):
+        return plan_file.read(Path(given)), caches.beside_plan(Path(given).parent)
+    if dry_run:
+        console.say("Dry run: no plan was uploaded, so this shard is a stand-in for the planned one")
+        return None, []
+    return plan_file.read(shared.downloads() / plan_file.NAME), caches.beside_plan(shared.downloads())

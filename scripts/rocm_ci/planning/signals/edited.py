@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rocm_ci.planning.definitions import changed_definitions
+from rocm_ci.planning.case import Case
+from rocm_ci.planning.change import FileChange
 from rocm_ci.planning.situation import Clue, Situation
 
 
 def clues(situation: Situation) -> Iterator[Clue]:
     for file in situation.change:
-        cases = situation.by_file.get(file.path, [])
-        names = changed_definitions(file) if cases and file.path.endswith(".py") else set()
-        edited = [case for case in cases if case.function in names or not file.old_path]
-        yield Clue("the change edits it" if file.old_path else "it is new", 1.0, dict.fromkeys(edited, 1.0), each=True)
-        yield Clue(f"the change edits its file, {file.path}", 0.5, dict.fromkeys(cases, 1.0), each=True)
+        if cases := situation.by_file.get(file.path):
+            edited = edited_in(situation, file)
+            reason = "the change edits it" if file.old_path else "it is new"
+            yield Clue(reason, len(edited), dict.fromkeys(edited, 1.0), must_run=True)
+            # A helper, a fixture or a table of parameters may have changed too.
+            reason = f"the change edits its file, {file.path}"
+            yield Clue(reason, min(0.5 * len(cases), 2), files={file.path: 1.0}, source=file.path, must_run=not edited)
+
+
+def edited_in(situation: Situation, file: FileChange) -> list[Case]:
+    if file.differences is None or not file.old_path:
+        return situation.by_file[file.path]
+    names = sorted(file.differences.functions | file.differences.variables)
+    return list(dict.fromkeys(case for name in names for case in situation.defined_by(file.path, name)))

@@ -1,0 +1,79 @@
+name: rocm-ci report
+description: "Check all shards' results against their plans, and record them. Give its job `if: always()`"
+inputs:
+  dry-run:
+    description: Only say what would be installed, exported and run. Needs no ROCm or GPU
+    default: "false"
+  history:
+    description: Carry the history in the Actions cache
+    default: "true"
+  history-branch:
+    description: "Also keep the history on this branch, which outlasts the cache. The report job needs `contents: write`"
+  pattern:
+    description: The artifacts that hold the results and the plans
+    default: rocm-ci-*
+outputs:
+  passed:
+    description: How many tests passed
+    value: ${{ steps.report.outputs.passed }}
+  failed:
+    description: How many tests failed
+    value: ${{ steps.report.outputs.failed }}
+  skipped:
+    description: How many tests were skipped
+    value: ${{ steps.report.outputs.skipped }}
+  flaky:
+    description: How many tests were flaky
+    value: ${{ steps.report.outputs.flaky }}
+runs:
+  using: composite
+  steps:
+    - id: prepare
+      name: Choose what to fetch
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/../../scripts/launch" step prepare
+      env:
+        INPUT_HISTORY: ${{ inputs.history }}
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+
+    - name: Download the results and the plans
+      if: steps.prepare.outputs.downloads != ''
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: ${{ inputs.pattern }}
+        path: ${{ steps.prepare.outputs.downloads }}
+
+    - name: Restore trunk's history
+      if: steps.prepare.outputs.trunk-key != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: .rocm-ci/trunk-history
+        key: ${{ steps.prepare.outputs.trunk-key }}
+        restore-keys: ${{ steps.prepare.outputs.trunk-key }}
+
+    - name: Restore this change's history
+      if: steps.prepare.outputs.change-key != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: .rocm-ci/change-history
+        key: ${{ steps.prepare.outputs.change-key }}
+        restore-keys: ${{ steps.prepare.outputs.change-key }}
+
+    - id: report
+      name: Judge the results
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/../../scripts/launch" step report
+      env:
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_HISTORY: ${{ inputs.history }}
+        INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
+
+    - name: Save the history
+      if: always() && steps.report.outputs.save-key != ''
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.report.outputs.save-path }}
+        key: ${{ steps.report.outputs.save-key }}

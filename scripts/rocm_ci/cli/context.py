@@ -1,0 +1,129 @@
+"""Where a job stands: its commit, its base, its change, and all that the ranking can learn about them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from rocm_ci import console
+from rocm_ci.changes import tree
+from rocm_ci.changes.base import find_base, is_trunk, obtain
+from rocm_ci.changes.diff import read_change
+from rocm_ci.changes.git import Git
+from rocm_ci.config.project import Job
+from rocm_ci.files import read_or_empty
+from rocm_ci.github.event import Event, read_event
+from rocm_ci.history.recall import Question, recall
+from rocm_ci.planning.case import Case
+from rocm_ci.planning.inventory import inventory
+from rocm_ci.planning.plan import Plan
+from rocm_ci.planning.situation import Evidence
+from rocm_ci.planning.symbols import NATIVE
+
+NO_TD_LABEL = "ci-no-td"
+
+
+@dataclass
+class Context:
+    job: Job
+    environ: Mapping[str, str]
+    given_base: str = ""
+    histories: Sequence[Path] = ()
+    plan: Plan | None = None
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.job.root)
+
+    @cached_property
+    def event(self) -> Event:
+        return read_event(self.environ)
+
+    @cached_property
+    def head(self) -> str:
+        return self.git.commit("HEAD")
+
+    @cached_property
+    def base(self) -> str:
+        planned = self.plan.base if self.plan and self.plan.commit == self.head and not self.given_base else ""
+        return (planned and obtain(self.git, planned)) or find_base(
+            self.git, self.head, self.given_base, self.event, self.job.trunk
+        )
+
+    @cached_property
+    def change_name(self) -> str:
+        """Which pull request or branch this is. Empty on trunk, whose results everyone may rely on."""
+        if self.event.name:
+            if is_trunk(self.event, self.job.trunk):
+                return ""
+            return (
+                f"pull/{self.event.pull_request}"
+                if self.event.pull_request
+                else self.environ.get("GITHUB_REF") or self.event.name
+            )
+        branch = self.git.text("branch", "--show-current")
+        landed = any(fnmatchcase(branch, name) for name in self.job.trunk or ("main", "master")) or self.base in (
+            "",
+            self.head,
+        )
+        clean = not self.git.text("status", "--porcelain", "--untracked-files=no")
+        return "" if landed and clean else f"refs/heads/{branch}"
+
+    @property
+    def exempt(self) -> str:
+        """Why no budget may apply."""
+        if NO_TD_LABEL in self.event.labels:
+            return f"of the label {NO_TD_LABEL}"
+        if not self.change_name:
+            return "this is trunk"
+        return "this is no pull request" if self.event.name and not self.event.pull_request else ""
+
+    @cached_property
+    def files(self) -> list[str]:
+        return tree.list_files(self.git)
+
+    def evidence(self, arch: str) -> Evidence:
+        # On GitHub, files that git does not know are a build's leavings. On a laptop they are new work.
+        local = not console.on_actions() or "ACT" in self.environ
+        change = (read_change(self.git, self.base, untracked=local) if self.base else None) or []
+        change = [file for file in change if not tree.is_leaving(file.path, self.histories, self.job.root)]
+        changed = [path for file in change for path in file.paths]
+        job = self.job
+        past = recall(
+            self.histories, Question(job.root, job.folder, job.platform, job.suite, arch, self.change_name, changed)
+        )
+        if not change:
+            return Evidence(past=past, description=self.event.description)
+        suffixes = (".py", *(NATIVE if any(path.endswith(NATIVE) for path in changed) else ()))
+        messages = self.git.text("log", "-n", "100", "--format=%B", f"{self.base}..HEAD")
+        sources = tree.read_sources(job.root, [path for path in self.files if path.endswith(suffixes)])
+        return Evidence(
+            change, sources, past, tree.recent_commits(self.git, self.base), f"{self.event.description}\n{messages}"
+        )
+
+    def inventory(self, evidence: Evidence) -> list[Case]:
+        settings = self.job.settings
+        if settings.framework == "command":
+            return [Case(command, position=number) for number, command in enumerate(dict.fromkeys(settings.command))]
+        files = [""] if settings.framework == "ctest" else self._suite_files()
+        return inventory(
+            files, evidence, lambda file: evidence.sources.get(file) or read_or_empty(self.job.root / file)
+        )
+
+    def key_of(self, file: str) -> str:
+        """A file as the shards' rule knows it."""
+        return file if self.job.root == self.job.folder else os.path.relpath(self.job.root / file, self.job.folder)
+
+    def _suite_files(self) -> list[str]:
+        def from_root(paths: Sequence[str]) -> list[str]:
+            return [os.path.relpath(self.job.folder / path.partition("::")[0], self.job.root) for path in paths]
+
+        def within(file: str, paths: Sequence[str]) -> bool:
+            return any(path == "." or f"{file}/".startswith(f"{path}/") or fnmatchcase(file, path) for path in paths)
+
+        paths, excluded = from_root(self.job.settings.paths or ["."]), from_root(self.job.settings.exclude)
+        return [file for file in self.files if within(file, paths) and not within(file, excluded)]

@@ -1,0 +1,97 @@
+"""Open the history file. docs/history.md describes its tables."""
+
+from __future__ import annotations
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from rocm_ci.errors import BadEnvironment, BadInput
+
+NAME = "history.sqlite"
+FORMAT = 1
+_APPLICATION = int.from_bytes(b"ROCm", "big")
+_WAIT_SECONDS = 600  # for another writer
+
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE suites (
+    id INTEGER PRIMARY KEY, platform TEXT NOT NULL, name TEXT NOT NULL,
+    arch TEXT NOT NULL DEFAULT '', workers INTEGER NOT NULL DEFAULT 0, traced BLOB,
+    UNIQUE (platform, name)
+);
+CREATE TABLE tests (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, file TEXT NOT NULL);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE, suite INTEGER NOT NULL REFERENCES suites,
+    sha TEXT NOT NULL, base TEXT NOT NULL, change TEXT NOT NULL,
+    shard INTEGER NOT NULL, shards INTEGER NOT NULL, attempt INTEGER NOT NULL, complete INTEGER NOT NULL,
+    started REAL NOT NULL, seconds REAL NOT NULL, first_failure REAL, url TEXT NOT NULL,
+    passed BLOB NOT NULL, skipped BLOB NOT NULL
+);
+CREATE INDEX runs_by_commit ON runs (sha);
+CREATE TABLE failures (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, test INTEGER NOT NULL,
+    outcome TEXT NOT NULL, signature TEXT NOT NULL, message TEXT NOT NULL,
+    PRIMARY KEY (run, test)
+) WITHOUT ROWID;
+CREATE TABLE changed_files (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, path TEXT NOT NULL, PRIMARY KEY (run, path)
+) WITHOUT ROWID;
+CREATE TABLE stats (
+    suite INTEGER NOT NULL, test INTEGER NOT NULL, run INTEGER NOT NULL,
+    seconds REAL, setup_seconds REAL NOT NULL, width INTEGER NOT NULL,
+    runs INTEGER NOT NULL, failures INTEGER NOT NULL, since_failure INTEGER NOT NULL,
+    PRIMARY KEY (suite, test)
+) WITHOUT ROWID;
+CREATE TABLE footprints (
+    suite INTEGER NOT NULL, file TEXT NOT NULL, function TEXT NOT NULL, tests BLOB NOT NULL,
+    UNIQUE (suite, file, function)
+)
+"""
+
+
+class Damaged(Exception):
+    pass
+
+
+@contextmanager
+def opened(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection | None]:
+    """One transaction, which a kill undoes whole. A reader gets None if nothing has been recorded yet."""
+    uri = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)) as db:
+            is_new = _is_new(db, path)
+            if write and is_new:
+                db.execute("PRAGMA auto_vacuum = FULL")  # so that what is pruned leaves the file
+            db.execute("PRAGMA foreign_keys = ON")
+            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            # Asked again, since another writer may have made the tables while we waited.
+            if write and _is_new(db, path):
+                for statement in _SCHEMA.split(";"):
+                    db.execute(statement)
+            yield None if is_new and not write else db
+            db.execute("COMMIT")
+    except sqlite3.OperationalError as error:
+        if write and not str(error).startswith(("no such", "Could not decode", "malformed", "unsupported file")):
+            raise BadEnvironment(f"cannot write {path} ({error}); check the disk's space and the permissions") from None
+        raise Damaged(str(error)) from None
+    except (sqlite3.DatabaseError, zlib.error, UnicodeDecodeError) as error:
+        raise Damaged(str(error)) from None
+
+
+def _is_new(db: sqlite3.Connection, path: Path) -> bool:
+    query = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+    version, tables = db.execute(query).fetchone()
+    if version > FORMAT:
+        raise BadInput(f"{path} has format {version}, from a newer rocm-ci; upgrade this one, or name another history")
+    if tables and version != FORMAT:
+        raise Damaged("it is some other database")
+    return not tables
+
+
+def storable(text: str) -> str:
+    """SQLite takes only valid Unicode, and a file's name need not be."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,74 @@
+"""plan.json, which passes from the planning job to the shards and the report."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from rocm_ci.errors import BadInput
+from rocm_ci.files import decode as decode_text
+from rocm_ci.files import ignored_by_git, replacing
+from rocm_ci.planning.plan import Plan
+from rocm_ci.planning.shards import MOST_SHARDS, Rule
+from rocm_ci.results.codec import decode
+
+NAME = "plan.json"
+FORMAT = 1
+_LARGEST = 2**28
+
+
+def write(path: Path, plan: Plan) -> Plan:
+    """Its id is a digest of the rule: shards complete each other only if they went by the same one."""
+    plan = replace(plan, id=_identity(plan))
+    data = asdict(replace(plan, rule=Rule())) | {"rule": plan.rule.as_data()}
+    ignored_by_git(path)
+    with replacing(path) as file:
+        file.write(json.dumps({"format": FORMAT, **data}, indent=1) + "\n")
+    return plan
+
+
+def read(path: Path) -> Plan:
+    if not os.path.isfile(path) or path.stat().st_size > _LARGEST:
+        raise BadInput(f"plan: {path} is not a plan file; make one with `rocm-ci plan`")
+    try:
+        data = json.loads(decode_text(path.read_bytes()))
+        newer = data["format"] > FORMAT
+        plan = (
+            None
+            if newer
+            else decode(
+                Plan,
+                data,
+                rule=_rule(data["rule"]),
+                paths=list(map(str, data["paths"])),
+                seconds=list(map(float, data["seconds"])),
+            )
+        )
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise BadInput(f"plan: {path} is damaged or no plan; download it again, or re-run all jobs") from None
+    if plan is None:
+        raise BadInput(f"plan: {path} has format {data['format']}, from a newer rocm-ci; upgrade this one")
+    if plan.id != _identity(plan):
+        raise BadInput(f"plan: {path} was altered after it was made; make it again with `rocm-ci plan`")
+    return plan
+
+
+def _rule(data: dict[str, object]) -> Rule:
+    rule = decode(Rule, data, files=data["files"], split=data["split"])
+    owners = [*rule.files.values(), *(index for names in rule.split.values() for index in names.values())]
+    # A test that belonged to a shard which does not exist would never run, and never be missed.
+    if (
+        not 0 < rule.total <= MOST_SHARDS
+        or not all(rule.split.values())
+        or not all(type(index) is int and 0 < index <= rule.total for index in owners)
+    ):
+        raise ValueError
+    return rule
+
+
+def _identity(plan: Plan) -> str:
+    essence = [plan.rule.as_data(), plan.platform, plan.suite, plan.hash_seed]
+    return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:16]

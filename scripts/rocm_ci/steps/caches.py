@@ -1,0 +1,73 @@
+"""Where the history lies during a job, and the keys under which the Actions cache carries it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from rocm_ci import console
+from rocm_ci.changes.base import is_trunk
+from rocm_ci.changes.git import Git
+from rocm_ci.cli.record import keep
+from rocm_ci.config import values
+from rocm_ci.config.project import find_config, find_root
+from rocm_ci.errors import Problem
+from rocm_ci.files import ignored_by_git
+from rocm_ci.github import toolkit
+from rocm_ci.github.event import read_event
+from rocm_ci.history import store
+from rocm_ci.results.records import Header, Run
+from rocm_ci.steps import shared
+
+# Within the workspace, because a cache entry is tied to the text of its path, and RUNNER_TEMP differs between runners.
+TRUNK = Path(".rocm-ci/trunk-history")
+CHANGE = Path(".rocm-ci/change-history")
+
+
+def enabled() -> bool:
+    return toolkit.parsed("history", values.boolean, True) and not shared.is_dry_run()
+
+
+def on_trunk() -> bool:
+    return is_trunk(read_event(os.environ), find_config(Path.cwd())[0].trunk)
+
+
+def offer_keys(scope: str) -> None:
+    """For the nested restore steps. Each save has a key of its own, and a restore takes the newest with the prefix."""
+    for folder in (TRUNK, CHANGE):
+        shutil.rmtree(folder, ignore_errors=True)  # a self-hosted runner keeps its workspace
+    toolkit.set_output("trunk-key", _prefix(TRUNK, scope))
+    if not on_trunk():
+        toolkit.set_output("change-key", _prefix(CHANGE, scope))
+
+
+def restored() -> list[Path]:
+    return [folder for folder in (TRUNK, CHANGE) if (folder / store.NAME).exists()]
+
+
+def beside_plan(bundle: Path) -> list[Path]:
+    return [bundle / folder.name for folder in (TRUNK, CHANGE) if (bundle / folder.name / store.NAME).exists()]
+
+
+def save(runs: Sequence[Run], scope: str) -> None:
+    """Only trunk writes the shared history. A failure to do so must not turn a finished run red."""
+    folder = TRUNK if on_trunk() else CHANGE
+    data_branch = toolkit.text("history-branch") if folder == TRUNK else ""
+    try:
+        ignored_by_git(folder)
+        keep([run for run in runs if run.header], folder, Git(find_root(Path.cwd())), data_branch, Header())
+    except (Problem, OSError) as problem:
+        console.warn(f"the history was not updated: {problem}")
+        return
+    toolkit.set_output("save-path", folder)
+    toolkit.set_output("save-key", f"{_prefix(folder, scope)}{uuid.uuid4().hex}")
+
+
+def _prefix(folder: Path, scope: str) -> str:
+    ref = os.environ.get("GITHUB_REF", "") if folder == CHANGE else ""
+    digest = hashlib.sha256(f"{scope} {ref}".encode(errors="replace")).hexdigest()[:12]
+    return f"rocm-ci-{folder.name}-{store.FORMAT}-{digest}-"

@@ -1,0 +1,1 @@
+"""Whether a failure is the change's fault."""

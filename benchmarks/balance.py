@@ -27,7 +27,11 @@ def shares(file: str, seconds: float) -> dict[str, float]:
 
 def ours(planned: dict[str, float], actual: dict[str, float], shards: int) -> list[float]:
     tests = {file: shares(file, planned.get(file) or seconds) for file, seconds in (planned | actual).items()}
-    known = {f"{file}::{name}": Known(file, seconds * share) for file, seconds in planned.items() for name, share in tests[file].items()}
+    known = {
+        f"{file}::{name}": Known(file, seconds * share)
+        for file, seconds in planned.items()
+        for name, share in tests[file].items()
+    }
     cases = [Case(test, entry.file) for test, entry in known.items()]
     rule, _ = divide(cases, Evidence(past=Past(known)), Wish(shards, 30, 1), str)
     loads: dict[int, float] = defaultdict(float)
@@ -51,9 +55,14 @@ def pytorch(planned: dict[str, float], actual: dict[str, float], shards: int) ->
 
 jobs = json.loads(Path(sys.argv[1]).read_text())["seconds"]
 table = next(configs["default"] for job, configs in jobs.items() if "mi300" in job)
-dates = [{file: seconds for file, seconds in zip(table, column, strict=True) if seconds is not None} for column in zip(*table.values(), strict=True)]
+dates = [
+    {file: seconds for file, seconds in zip(table, column, strict=True) if seconds is not None}
+    for column in zip(*table.values(), strict=True)
+]
 updates = [(before, after) for before, after in pairwise(dates) if before != after]
 for count in (6, 16):
     for method in (ours, pytorch):
         ratios = [max(loads) / (sum(loads) / count) for loads in (method(*update, count) for update in updates)]
-        print(f"{count} shards, {method.__name__}: mean {statistics.mean(ratios):.3f}, median {statistics.median(ratios):.3f}, {len(ratios)} updates")
+        print(
+            f"{count} shards, {method.__name__}: mean {statistics.mean(ratios):.3f}, median {statistics.median(ratios):.3f}, {len(ratios)} updates"
+        )

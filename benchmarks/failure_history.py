@@ -48,7 +48,9 @@ def replay(path: Path, history: Path) -> dict[str, float]:
         if len(build) > 1 and any(failed for _, failed in build.values()):
             past = recall([history], Question(history, history, "default", "default")) if number else Past()
             cases = [Case(name, position=position) for position, name in enumerate(build)]
-            peer = {name: (number - last_failure.get(name, -(10**6))) * (last_seconds.get(name, 0) + 0.01) for name in build}
+            peer = {
+                name: (number - last_failure.get(name, -(10**6))) * (last_seconds.get(name, 0) + 0.01) for name in build
+            }
             orders = {
                 "rocm-ci": [case.id for case in rank(cases, Evidence(past=past), Policy()).order],
                 "fastest first": sorted(build, key=lambda name: last_seconds.get(name, 0)),
@@ -57,7 +59,9 @@ def replay(path: Path, history: Path) -> dict[str, float]:
             for name, order in orders.items():
                 scores[name].append(apfdc(order, build))
         outcomes = {name: "failed" if failed else "passed" for name, (_, failed) in build.items()}
-        results = {name: Result(name, outcome, [Attempt(outcome, build[name][0])]) for name, outcome in outcomes.items()}
+        results = {
+            name: Result(name, outcome, [Attempt(outcome, build[name][0])]) for name, outcome in outcomes.items()
+        }
         record(history, [Run("", results=results)], Header(commit=str(number)))
         last_seconds |= {name: seconds for name, (seconds, _) in build.items()}
         last_failure |= {name: number for name, (_, failed) in build.items() if failed}

@@ -37,8 +37,14 @@ for name in ("networkx", "pint"):
         chances.SIGNALS = [signal for signal in signals if signal is not left_out]
         means = []
         for variant in (changes, untraced):
-            orders = [([case.id for case in rank(cases, evidence, Policy()).order], failing) for evidence, failing in variant]
+            orders = [
+                ([case.id for case in rank(cases, evidence, Policy()).order], failing) for evidence, failing in variant
+            ]
             known = record["seconds"]
-            means.append(statistics.mean(share_spent([test for test in order if test in known], failing, known) for order, failing in orders))
+            means.append(
+                statistics.mean(
+                    share_spent([test for test in order if test in known], failing, known) for order, failing in orders
+                )
+            )
         without = f"without {left_out.__module__.rpartition('.')[2]}" if left_out else "all signals"
         print(f"{name:9} {without:19} traced {means[0]:7.3%}   untraced {means[1]:7.3%}", flush=True)

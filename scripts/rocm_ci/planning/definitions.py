@@ -1,4 +1,8 @@
-"""Which definitions differ between two versions of a Python file. Layout, comments and docstrings do not count."""
+"""Which definitions differ between two versions of a Python file.
+
+Layout, comments, docstrings and annotations do not count. Neither do imports and other loose statements, which endanger
+the file's importers alike.
+"""
 
 from __future__ import annotations
 
@@ -15,8 +19,7 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 @dataclass(frozen=True)
 class Differences:
     functions: frozenset[str]  # qualified names
-    variables: frozenset[str]  # tables, constants, imported names, and classes whose own body differs
-    statements: bool  # other code that runs on import
+    variables: frozenset[str]  # tables, constants, and classes whose own body differs
     words: frozenset[str]  # names and words in strings that a changed definition gains or loses
 
 
@@ -39,7 +42,6 @@ def differences(old: str, new: str) -> Differences | None:
     return Differences(
         frozenset(name for kind, name in changed if kind == "function"),
         frozenset(name for kind, name in changed if kind == "variable"),
-        ("statement", "") in changed,
         frozenset(words),
     )
 
@@ -72,17 +74,8 @@ def _walk(body: Sequence[ast.stmt], owner: str) -> Iterator[tuple[tuple[str, str
         elif isinstance(node, ast.If | ast.Try):
             handlers = [statement for handler in getattr(node, "handlers", ()) for statement in handler.body]
             yield from _walk([*node.body, *handlers, *node.orelse, *getattr(node, "finalbody", ())], owner)
-            if isinstance(node, ast.If):
-                yield ("statement", ""), node, node.test
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                source = ast.Constant(f"{getattr(node, 'module', '')} {alias.name}")
-                yield ("statement", "") if alias.name == "*" else ("variable", alias.asname or alias.name), node, source
         elif not _is_prose(node):
-            names = _assigned(node)
-            yield from ((("variable", name), node, node) for name in {*names, owner} - {""})
-            if not (names or owner):
-                yield ("statement", ""), node, node
+            yield from ((("variable", name), node, node) for name in {*_assigned(node), owner} - {""})
 
 
 def _assigned(node: ast.stmt) -> list[str]:

@@ -14,8 +14,8 @@ from rocm_ci.planning.shards import MOST_SHARDS
 
 T = TypeVar("T")
 # A long file is spread evenly over many shards, so that when its time is misjudged, all of them err alike.
-_LONG_FILE = 300.0
-_LEAST_PIECE = 30.0  # seconds; importing the file in one more shard must be worth it
+_LONG_FILE = 180.0
+_LEAST_PIECE = 20.0  # seconds; importing the file in one more shard must be worth it
 _PAYBACK = 20  # likewise for building its fixtures there
 _MOST_SWAPS = 200
 

@@ -21,7 +21,6 @@ def clues(situation: Situation) -> Iterator[Clue]:
         file.path: sorted(found.functions | found.variables) for file in situation.change if (found := file.differences)
     }
     changed = {path: names for path, names in changed.items() if names}
-    total = sum(map(len, changed.values()))
     for path, names in sorted(changed.items(), key=lambda item: len(item[1]))[:_MOST_FILES]:
         tests = reach(situation, {Symbol(path, name): 1.0 for name in names})
-        yield Clue(f"it leads to {some(names, 2)} in {path}", 0.5 * len(names) / total, tests, source=path)
+        yield Clue(f"it leads to {some(names, 2)} in {path}", 0.5 / len(changed), tests, source=path)

@@ -1,0 +1,32 @@
+"""Wall time to the first failure on networkx's regressions, start-up included, beside `pytest -x`: first_failure.py WORK
+
+Run ordering.py first, which records the history.
+"""
+
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from measure import ROCM_CI, checkout, seconds
+
+repo, python, record = checkout("networkx", Path(sys.argv[1]).resolve())
+ours = [
+    *ROCM_CI,
+    "run",
+    "networkx",
+    "--python",
+    python,
+    "--base",
+    "main",
+    "--history",
+    "../history",
+    "--max-failures",
+    "1",
+]
+times = []
+for case in record["cases"]:
+    subprocess.run(["git", "checkout", "-q", case["name"]], cwd=repo, check=True)
+    times.append((seconds(ours, repo), seconds([python, "-m", "pytest", "networkx", "-x"], repo)))
+ranked, plain = map(statistics.median, zip(*times, strict=True))
+print(f"medians: rocm-ci {ranked:.1f} s, with its retry; pytest -x {plain:.1f} s; {plain / ranked:.1f} times sooner")

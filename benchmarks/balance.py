@@ -63,6 +63,5 @@ updates = [(before, after) for before, after in pairwise(dates) if before != aft
 for count in (6, 16):
     for method in (ours, pytorch):
         ratios = [max(loads) / (sum(loads) / count) for loads in (method(*update, count) for update in updates)]
-        print(
-            f"{count} shards, {method.__name__}: mean {statistics.mean(ratios):.3f}, median {statistics.median(ratios):.3f}, {len(ratios)} updates"
-        )
+        mean, median = statistics.mean(ratios), statistics.median(ratios)
+        print(f"{count} shards, {method.__name__}: mean {mean:.3f}, median {median:.3f}, {len(ratios)} updates")

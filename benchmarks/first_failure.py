@@ -1,4 +1,4 @@
-"""Wall time to the first failure on networkx's regressions, start-up included, beside `pytest -x`: first_failure.py WORK
+"""Wall time to the first failure on networkx, start-up included, beside `pytest -x`: first_failure.py WORK
 
 Run ordering.py first, which records the history.
 """

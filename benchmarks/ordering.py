@@ -37,7 +37,7 @@ def score(title: str, command: Command | None, repo: Path, record: dict) -> None
         )
     caught = sum(share <= 0.25 for share in shares)
     print(
-        f"{record['package']:9}{title:26} mean {statistics.mean(shares):8.3%}, {caught} of {len(shares)} within a quarter",
+        f"{record['package']:9}{title:26} mean {statistics.mean(shares):8.3%}, {caught}/{len(shares)} in a quarter",
         flush=True,
     )
 

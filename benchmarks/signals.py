@@ -12,7 +12,6 @@ from pathlib import Path
 
 from measure import checkout
 from regressions.replay import share_spent
-
 from rocm_ci.cli.assignment import Order, assign
 from rocm_ci.cli.context import Context
 from rocm_ci.config.project import resolve

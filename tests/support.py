@@ -147,3 +147,35 @@ class Project:
     def lines(self, name):
         path = self.root / name
         return path.read_text().splitlines() if path.exists() else []
+
+    def junit_history(self, seconds, *options, history="history"):
+        """Record durations as a new user would, from pytest's JUnit."""
+        cases = []
+        for test, taken in seconds.items():
+            file, _, name = test.partition("::")
+            cases.append(f'<testcase classname="{file[:-3].replace("/", ".")}" name="{name}" time="{taken}"/>')
+        report = self.root.with_name("plain.xml")
+        report.write_text(f"<testsuite>{''.join(cases)}</testsuite>")
+        done = self.cli("record", report, "--history", self.root.with_name(history), *options)
+        assert done.code == 0, done.text
+        return self.root.with_name(history)
+
+    def remember(self, *args, **env):
+        """Run, and record the results."""
+        history = self.root.with_name("history")
+        done = self.run(*args, **env)
+        assert done.code in (0, 1), done.text
+        assert self.cli("record", self.results, "--history", history).code == 0
+        return history
+
+    def first(self, count, *args, **env):
+        return [test.rpartition("::")[2] for test in self.order(*args, **env)[:count]]
+
+    def event(self, name, payload, ref=""):
+        path = self.root.with_name("event.json")
+        path.write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))
+        return {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": path, "GITHUB_REF": ref}
+
+    def pull_request(self, **fields):
+        ends = {"base": {"sha": self.git("rev-parse", "main")}, "head": {"sha": self.git("rev-parse", "HEAD")}}
+        return self.event("pull_request", {"pull_request": {"number": 7, **ends, **fields}})

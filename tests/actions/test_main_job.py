@@ -3,10 +3,11 @@ import shutil
 
 import pytest
 
-from acting import act, artifacts, workflow
+from acting import DEPS, act, artifacts, offline, workflow
 from machines import add_gpus, add_rocm
 from mirror import TARBALL
-from support import ROOT, Project
+from rocm_ci.local.mapping import export_toolkit
+from support import ROOT, Project, execute
 
 TESTS = {f"tests/test_{name}.py": f"def test_{name}():\n    assert True\n" for name in "abcde"}
 
@@ -210,3 +211,12 @@ def test_mistakes_in_calling_act(project, tmp_path):
     project.cli("act", "--label", "x").refused(2, "no workflow takes")
     project.cli("act", "--", "-n").refused(2, "--dry-run")
     project.cli("act", "--artifacts", "tests").refused(2, "holds other files")
+
+
+def test_plain_act_with_the_documented_flags(project, runner, tmp_path):
+    page = (ROOT / "docs/local.md").read_text().partition("## Plain act")[2]
+    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    project.commit({**TESTS, ".github/workflows/rocm.yml": workflow, "event.json": re.search(r"`(\{.*\})`", page)[1]})
+    env = {"TOOLKIT": export_toolkit(tmp_path / "toolkit"), "ROCM_CI_DEPS": DEPS, "XDG_CACHE_HOME": tmp_path / "cache"}
+    done = execute([*offline(), "bash", "-c", re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]], project.root, env)
+    assert (done.code, project.report(*artifacts(project)).json["counts"]["passed"]) == (0, 5), done.text

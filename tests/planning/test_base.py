@@ -1,7 +1,5 @@
 """Finding the change on the clones that actions/checkout makes, with real git."""
 
-import json
-
 import pytest
 
 from rocm_ci.changes.diff import read_change
@@ -9,7 +7,7 @@ from rocm_ci.changes.git import Git
 from support import Project
 
 FILES = {f"test_{name}.py": f"def test_{name}(): pass\n" for name in "abc"}
-EDIT = {"test_c.py": "def test_c(): assert True\n"}
+EDIT = {"test_c.py": "def test_c(): assert 1\n"}
 
 
 @pytest.fixture
@@ -19,7 +17,7 @@ def origin(project):
     project.branch(EDIT, "it's-$(odd)")
     project.head_sha = project.commit()
     project.git("checkout", "-q", "main")
-    project.commit({"test_b.py": "def test_b(): assert True\n"})
+    project.commit({"test_b.py": "def test_b(): assert 2\n"})
     project.git("checkout", "-q", "-b", "merged")
     project.git("merge", "-q", "--no-edit", project.head_sha)
     return project
@@ -32,12 +30,6 @@ def shallow_clone(origin, ref):
     clone.git("fetch", "-q", "--depth=1", "origin", ref)
     clone.git("checkout", "-q", "FETCH_HEAD")
     return clone
-
-
-def event(clone, name, payload, ref=""):
-    path = clone.root.with_name("event.json")
-    path.write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))
-    return {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": path, "GITHUB_REF": ref}
 
 
 def pull_request(origin):
@@ -56,22 +48,22 @@ def names(clone, *args, **env):
 
 def test_a_merge_commit_is_compared_with_its_first_parent_not_the_events_stale_base(origin):
     clone = shallow_clone(origin, "merged")
-    assert names(clone, **event(clone, "pull_request", pull_request(origin))) == "cab"
+    assert names(clone, **clone.event("pull_request", pull_request(origin))) == "cab"
     assert clone.git("rev-parse", "--is-shallow-repository") == "true"
 
 
 def test_a_checked_out_head_a_pushed_branch_and_a_named_base_use_the_merge_base(origin):
     clone = shallow_clone(origin, origin.head_sha)
-    assert names(clone, **event(clone, "pull_request", pull_request(origin))) == "cab"
-    assert names(clone, **event(clone, "push", {"before": "0" * 40}, "refs/heads/it's-$(odd)")) == "cab"
+    assert names(clone, **clone.event("pull_request", pull_request(origin))) == "cab"
+    assert names(clone, **clone.event("push", {"before": "0" * 40}, "refs/heads/it's-$(odd)")) == "cab"
     assert names(clone, "--base", "origin/main") == "cab"
 
 
 def test_a_push_to_trunk_and_a_merge_queue(origin):
     clone = shallow_clone(origin, "merged")
-    assert names(clone, **event(clone, "push", {"before": origin.start_sha}, "refs/heads/main")) == "bca"
+    assert names(clone, **clone.event("push", {"before": origin.start_sha}, "refs/heads/main")) == "bca"
     assert (
-        names(clone, **event(clone, "merge_group", {"merge_group": {"base_sha": origin.git("rev-parse", "main")}}))
+        names(clone, **clone.event("merge_group", {"merge_group": {"base_sha": origin.git("rev-parse", "main")}}))
         == "cab"
     )
 
@@ -79,7 +71,7 @@ def test_a_push_to_trunk_and_a_merge_queue(origin):
 def test_with_no_way_to_the_base_everything_runs_after_a_warning(origin):
     clone = shallow_clone(origin, "merged")
     clone.git("remote", "set-url", "origin", str(origin.root / "gone"))
-    done = clone.run(**event(clone, "pull_request", pull_request(origin)))
+    done = clone.run(**clone.event("pull_request", pull_request(origin)))
     assert (done.code, len(clone.outcomes())) == (0, 3)
     assert "warning: cannot compare" in done.err
     assert "fetch-depth: 0" in done.err

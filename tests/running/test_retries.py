@@ -62,7 +62,7 @@ def test_what_plain_pytest_would_fail_stays_red_though_it_passes_alone(project):
     ],
 )
 def test_a_failure_that_our_order_causes_is_named_and_does_not_block(project, tests, name, words):
-    done = edited(project, tests.format(""), tests.format("; 0"))
+    done = edited(project, tests.format(""), tests.format("; assert 1"))
     result = project.tests()[name]
     assert (done.code, result["outcome"], result["order_dependent"]) == (0, "passed", True)
     assert words in done.out

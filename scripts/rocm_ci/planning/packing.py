@@ -14,7 +14,7 @@ from rocm_ci.planning.shards import MOST_SHARDS
 
 T = TypeVar("T")
 # A long file is spread evenly over many shards, so that when its time is misjudged, all of them err alike.
-_LONG_FILE = 180.0
+_LONG_FILE = 120.0
 _LEAST_PIECE = 20.0  # seconds; importing the file in one more shard must be worth it
 _PAYBACK = 20  # likewise for building its fixtures there
 _MOST_SWAPS = 200
@@ -44,7 +44,6 @@ class Bin:
     def remove(self, piece: Piece) -> None:
         self.pieces.remove(piece)
         self.seconds -= piece.seconds
-        self.files.discard(piece.file)
 
 
 @dataclass
@@ -124,10 +123,7 @@ def _improve(bins: Sequence[Bin], fixed: set[Piece]) -> bool:
     gap = slow.seconds - quick.seconds
     if gap <= 0.002 * slow.seconds:
         return False
-    given, taken = (
-        [piece for piece in source.pieces if piece not in fixed and piece.file not in other.files][-100:]
-        for source, other in ((slow, quick), (quick, slow))
-    )
+    given, taken = ([piece for piece in each.pieces if piece not in fixed][-100:] for each in (slow, quick))
     trades = [
         (abs(gap - 2 * (out.seconds - (back.seconds if back else 0))), out, back)
         for out in given

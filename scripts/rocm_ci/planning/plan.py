@@ -72,7 +72,7 @@ def _rule(bins: Sequence[Bin], key_of: Callable[[str], str]) -> Rule:
     places: dict[str, dict[int, list[Case]]] = defaultdict(dict)
     for index, each in enumerate(bins, 1):
         for piece in each.pieces:
-            places[key_of(piece.file) if piece.cases[0].file else piece.file][index] = piece.cases
+            places[key_of(piece.file) if piece.cases[0].file else piece.file].setdefault(index, []).extend(piece.cases)
     files = {file: next(iter(shards)) for file, shards in sorted(places.items()) if len(shards) == 1}
     return Rule(len(bins), files, {file: _split(shards) for file, shards in sorted(places.items()) if len(shards) > 1})
 

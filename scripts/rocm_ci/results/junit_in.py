@@ -161,7 +161,8 @@ def _id(case: Element, suite: str) -> str:
     module = file.removesuffix(".py").replace("/", ".")
     if file.endswith(".py") and f"{owner or name}.".startswith(f"{module}."):
         return "::".join([file, *owner[len(module) :].split(".")[1:], name]) if owner else file
-    return f"{owner}::{name}" if owner and owner != name else name
+    # ctest repeats the name as the class, and is known by its status. pytest's test_a.py::test_a looks the same.
+    return name if not owner or (owner == name and "status" in case.attrib) else f"{owner}::{name}"
 
 
 def _number(text: str | None) -> float:

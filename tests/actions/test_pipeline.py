@@ -1,0 +1,66 @@
+"""Plan, shards and report under act, with the history carried from run to run."""
+
+import re
+
+import pytest
+
+from acting import act, artifacts, workflow
+from machines import add_gpus, add_rocm
+from support import ROOT
+
+TESTS = {
+    f"tests/test_{name}.py": f"import os\ndef test_{name}(): assert os.getenv('BREAK') != '{name}'\n"
+    for name in "abcdef"
+}
+
+
+@pytest.fixture(autouse=True)
+def runner(sysroot):
+    add_rocm(sysroot / "opt/rocm")
+    add_gpus(sysroot, "gfx942")
+
+
+@pytest.fixture
+def pipeline(project):
+    text = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/shards.md").read_text(), re.DOTALL)[1]
+    project.commit({**TESTS, ".github/workflows/ci.yml": text.replace("shard-minutes: 20", "shards: 2")})
+    return project
+
+
+def test_trunk_writes_the_history_and_a_pull_request_keeps_its_failures_to_itself(pipeline):
+    trunk = act(pipeline)
+    assert trunk.code == 0, trunk.text
+    assert "No durations are known" in trunk.out
+    assert "Saved 'rocm-ci-trunk-history-1-" in trunk.out
+    assert "✅ rocm-ci, `all shards`: 6 passed, 0 failed" in trunk.out
+    pipeline.branch({"notes.txt": ""})
+    red = act(pipeline, "--label", "ciflow/rocm-mi300", BREAK="f")
+    assert red.code == 1
+    assert "1/2: about" in red.out
+    assert re.findall(r"Saved 'rocm-ci-(\w+)", red.out) == ["change"]
+    pipeline.commit({"notes.txt": "again"})
+    assert "test_f: it failed in an earlier run of this change" in act(pipeline, "--label", "ciflow/rocm-mi300").out
+    pipeline.git("checkout", "-q", "main")
+    assert "failed" not in act(pipeline).out.replace("0 failed", "")
+
+
+def test_a_shard_that_never_ran_turns_the_report_red(pipeline):
+    done = act(pipeline, "--", "--matrix", "shard:1/2")
+    assert done.code == 1
+    assert "shard 2/2 has no results" in done.out
+
+
+def test_a_dry_run_of_the_pipeline_leaves_nothing(pipeline):
+    done = act(pipeline, "--dry-run")
+    assert (done.code, artifacts(pipeline)) == (0, []), done.text
+    assert not (pipeline.root / ".rocm-ci/cache").exists()
+
+
+def test_with_no_plan_each_shard_carries_its_own_history(project):
+    steps = "- uses: org/rocm-ci@v1\n  with: {shard: '${{ matrix.shard }}', trace: true}"
+    workflow(project, steps, "strategy: {matrix: {shard: [1/2, 2/2]}}").commit(TESTS)
+    assert act(project).out.count("they keep their own order") == 2
+    assert all((artifact / "footprints").is_dir() for artifact in artifacts(project))
+    again = act(project)
+    assert again.out.count("the quickest go first") == 2
+    assert "warning" not in again.out

@@ -107,31 +107,6 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: setup
-      name: Set up ROCm
-      shell: bash
-      run: exec bash "$GITHUB_ACTION_PATH/scripts/launch" step setup
-      env:
-        INPUT_PATHS: ${{ inputs.paths }}
-        INPUT_SHARD: ${{ inputs.shard }}
-        INPUT_PYTHON: ${{ inputs.python }}
-        INPUT_MIN_GPUS: ${{ inputs.min-gpus }}
-        INPUT_DRY_RUN: ${{ inputs.dry-run }}
-        INPUT_PLATFORM: ${{ inputs.platform }}
-        INPUT_SUITE: ${{ inputs.suite }}
-        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
-        INPUT_ARCH: ${{ inputs.arch }}
-        INPUT_ROCM_VERSION: ${{ inputs.rocm-version }}
-        INPUT_GPU_TARGETS: ${{ inputs.gpu-targets }}
-        INPUT_EXPORT: ${{ inputs.export }}
-        INPUT_LD_LIBRARY_PATH: ${{ inputs.ld-library-path }}
-        INPUT_DEEP_CHECK: ${{ inputs.deep-check }}
-        INPUT_INSTALL: ${{ inputs.install }}
-        INPUT_INSTALL_SOURCE: ${{ inputs.install-source }}
-        INPUT_INSTALL_SHA256: ${{ inputs.install-sha256 }}
-        INPUT_INSTALL_PACKAGES: ${{ inputs.install-packages }}
-        INPUT_MIN_FREE_GB: ${{ inputs.min-free-gb }}
-
     - id: prepare
       name: Choose what to fetch
       shell: bash
@@ -153,6 +128,32 @@ runs:
       with:
         name: ${{ steps.prepare.outputs.plan-artifact }}
         path: ${{ steps.prepare.outputs.downloads }}
+
+    - id: setup
+      name: Set up ROCm
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/launch" step setup
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_PLAN: ${{ inputs.plan }}
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_MIN_GPUS: ${{ inputs.min-gpus }}
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_PLATFORM: ${{ inputs.platform }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_ARCH: ${{ inputs.arch }}
+        INPUT_ROCM_VERSION: ${{ inputs.rocm-version }}
+        INPUT_GPU_TARGETS: ${{ inputs.gpu-targets }}
+        INPUT_EXPORT: ${{ inputs.export }}
+        INPUT_LD_LIBRARY_PATH: ${{ inputs.ld-library-path }}
+        INPUT_DEEP_CHECK: ${{ inputs.deep-check }}
+        INPUT_INSTALL: ${{ inputs.install }}
+        INPUT_INSTALL_SOURCE: ${{ inputs.install-source }}
+        INPUT_INSTALL_SHA256: ${{ inputs.install-sha256 }}
+        INPUT_INSTALL_PACKAGES: ${{ inputs.install-packages }}
+        INPUT_MIN_FREE_GB: ${{ inputs.min-free-gb }}
 
     - name: Restore trunk's history
       if: steps.prepare.outputs.trunk-key != ''
@@ -220,7 +221,8 @@ runs:
         path: ${{ steps.upload.outputs.path }}
         retention-days: ${{ inputs.retention-days }}
         if-no-files-found: error
-        overwrite: true # a re-run replaces its earlier results
+        # A re-run replaces its earlier results. In a first attempt, two jobs with one name must not.
+        overwrite: ${{ github.run_attempt != '1' }}
 
     - name: Save the history
       if: always() && steps.test.outputs.save-key != ''

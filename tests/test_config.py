@@ -35,9 +35,10 @@ def inside(project, monkeypatch):
         CONFIG,
         CONFIG.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         CONFIG.encode("utf-16"),
+        CONFIG.replace(": ", ":\xa0").replace("  ", "\xa0\xa0"),
         CONFIG.replace("workers-per-gpu", "Workers_Per_GPU").replace("MI300", "mi300").replace("pin: no", "pin: FALSE"),
     ],
-    ids=["plain", "windows", "utf-16", "letter case"],
+    ids=["plain", "windows", "utf-16", "no-break spaces", "letter case"],
 )
 def test_layers(inside, content):
     inside.configure(content)

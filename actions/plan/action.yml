@@ -104,4 +104,4 @@ runs:
         name: ${{ steps.plan.outputs.plan }}
         path: ${{ steps.plan.outputs.upload }}
         if-no-files-found: error
-        overwrite: true
+        overwrite: ${{ github.run_attempt != '1' }}

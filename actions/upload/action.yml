@@ -35,4 +35,5 @@ runs:
         path: ${{ steps.upload.outputs.path }}
         retention-days: ${{ inputs.retention-days }}
         if-no-files-found: error
-        overwrite: true # a re-run replaces its earlier results
+        # A re-run replaces its earlier results. In a first attempt, two jobs with one name must not.
+        overwrite: ${{ github.run_attempt != '1' }}

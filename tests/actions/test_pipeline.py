@@ -64,3 +64,18 @@ def test_with_no_plan_each_shard_carries_its_own_history(project):
     again = act(project)
     assert again.out.count("the quickest go first") == 2
     assert "warning" not in again.out
+
+
+def test_set_up_learns_the_platform_from_the_plan(pipeline):
+    path = pipeline.root / ".github/workflows/ci.yml"
+    path.write_text(path.read_text().replace("shards: 2", "shards: 1, platform: rocm-mi200"))
+    done = act(pipeline.configure("platforms: {rocm-mi200: {arch: MI200}}"))
+    assert done.code == 1
+    assert "arch is MI200, but GPU 0" in done.out
+
+
+def test_two_jobs_with_one_artifact_name_are_not_green(project):
+    step = "- uses: org/rocm-ci@v1\n  with: {artifact-name: same}\n"
+    done = act(workflow(project.write(TESTS), step * 2))
+    assert done.code == 1
+    assert "already exists" in done.out

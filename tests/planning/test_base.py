@@ -1,5 +1,7 @@
 """Finding the change on the clones that actions/checkout makes, with real git."""
 
+import os
+
 import pytest
 
 from rocm_ci.changes.diff import read_change
@@ -105,7 +107,7 @@ def test_odd_names_and_lines_and_a_users_git_configuration(project):
     project.git("mv", "old.py", "new.py")
     project.git("rm", "-q", "gone.py")
     project.write({**dict.fromkeys(odd, "++ b\r\nkeep\n"), "blob": b"\0b"})
-    change = {file.path: file for file in read_change(Git(project.root), base, untracked=False)}
+    change = {file.path: file for file in read_change(Git(project.root), base)}
     assert set(change) == {*odd, "new.py", "gone.py", "blob"}
     assert [[(hunk.removed, hunk.added) for hunk in change[name].hunks] for name in odd] == [
         [(["-- a"], ["++ b\r"])]
@@ -115,3 +117,22 @@ def test_odd_names_and_lines_and_a_users_git_configuration(project):
         True,
         ["x"],
     )
+
+
+def test_a_checkout_that_belongs_to_another_user_as_in_a_container_job(origin):
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to give the checkout away")
+    env = origin.event("pull_request", pull_request(origin))
+    for path in (origin.root, origin.root / ".git"):
+        os.chown(path, 1001, 1001)
+    assert names(origin, **env) == "cab"
+
+
+def test_a_branch_is_not_taken_for_trunk_just_because_no_trunk_is_known(project):
+    project.commit(FILES)
+    project.git("branch", "-m", "develop")
+    assert "this is trunk" in project.run("--budget", "1%").out
+    project.branch(EDIT)
+    done = project.run("--budget", "1%")
+    assert "this is trunk" not in done.out
+    assert "set `trunk`" in done.err

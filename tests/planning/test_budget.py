@@ -34,7 +34,7 @@ def test_edited_new_and_last_failed_tests_always_run(project, options):
             "test_e.py": FILES["test_e.py"].replace("!=", "!= 1 !="),
         }
     )
-    assert sorted(project.first(9, *options, "--budget", "1%")) == ["test_e", "test_g", "test_new"]
+    assert sorted(project.first(9, *options, "--budget", "1%")) == [f"test_{name}" for name in (*"efgh", "new")]
 
 
 def test_a_file_that_only_another_shard_tests_does_not_lift_the_budget(project, options):
@@ -71,3 +71,10 @@ def test_a_full_run_shows_what_a_budget_would_have_missed(project, options):
 @pytest.mark.parametrize("budget", ["25", "0%", "101%", "soon"])
 def test_a_budget_needs_its_unit(project, budget):
     project.run("--budget", budget).refused(2, "20m")
+
+
+def test_a_tracked_file_is_part_of_the_change_whatever_its_name(project, options):
+    project.write({"out/results.jsonl": "", "out/logs/worker-1.log": ""})
+    assert len(project.order(*options, "--budget", "25%")) == 2
+    project.git("add", "out/results.jsonl")
+    assert len(project.order(*options, "--budget", "25%")) == 8

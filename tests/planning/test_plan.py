@@ -183,3 +183,22 @@ def test_a_plan_that_does_not_fit_stops_the_shard(project, damage, args, words):
     project.write({"test_a.py": "def test_a(): pass"}).cli("plan", "--shards", "2", "--out", "plan.json")
     project.write({"plan.json": damage((project.root / "plan.json").read_text())})
     project.run("--plan", "plan.json", *args).refused(2, words)
+
+
+def test_a_shard_may_not_run_less_than_its_plan_or_something_else(project):
+    project.write({"tests/test_a.py": "def test_a(): pass", "tests/test_b.py": "def test_b(): pass"})
+    project.cli("plan", "tests", "--out", "plan.json")
+    project.run("tests/test_a.py", "--plan", "plan.json").refused(2, "the plan has tests")
+    assert len(project.order("./tests/", "--plan", "plan.json")) == 2
+    project.cli("plan", "--framework", "command", "--command", "false", "--out", "plan.json")
+    assert (project.run("--plan", "plan.json").code, project.outcomes()) == (1, {"false": "failed"})
+    project.cli("plan", "--out", "plan.json/x").refused(2, "within a folder")
+
+
+def test_suites_with_the_same_ids_in_different_folders_keep_their_own_files(project):
+    project.commit({f"{name}/test_a.py": "def test_a(): pass" for name in "AB"})
+    for name in "AB":
+        history = project.remember("--working-directory", name, "--suite", name)
+    done = project.cli("plan", "--working-directory", "B", "--suite", "B", "--history", history, "--out", "plan.json")
+    assert "1/1: about" in done.out
+    assert project.order("--plan", "plan.json") == ["test_a.py::test_a"]

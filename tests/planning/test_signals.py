@@ -190,7 +190,7 @@ def test_the_old_text_is_rebuilt_from_any_diff(project):
         for _ in "12"
     )
     base = project.commit(before)
-    change = read_change(Git(project.write(after).root), base, untracked=False)
+    change = read_change(Git(project.write(after).root), base)
     assert len(change) > 70
     assert {file.path: file.old_text for file in change} == {file.path: before[file.path] for file in change}
 

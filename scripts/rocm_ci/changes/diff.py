@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
+from collections.abc import Sequence
 
 from rocm_ci.changes.git import Git
 from rocm_ci.files import read_or_empty
@@ -17,7 +18,7 @@ _LARGEST = 2**20
 _PLAIN = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames", "--submodule=short")
 
 
-def read_change(git: Git, base: str, *, untracked: bool) -> list[FileChange] | None:
+def read_change(git: Git, base: str, untracked: Sequence[str] = ()) -> list[FileChange] | None:
     """None if git cannot tell."""
     listing = git.raw("diff", *_PLAIN, "--name-status", "-z", base, "--")
     if listing is None:
@@ -28,8 +29,7 @@ def read_change(git: Git, base: str, *, untracked: bool) -> list[FileChange] | N
         old = next(words)
         path = next(words) if status[0] in "RC" else old
         files.append(FileChange(path, "" if status[0] == "A" else old, deleted=status[0] == "D"))
-    if untracked:
-        files += [FileChange(path, "") for path in git.names("ls-files", "-z", "--others", "--exclude-standard")]
+    files += [FileChange(path, "") for path in untracked]
     if len(files) <= _MOST_DETAILED:
         _add_details(git, base, files)
     return files

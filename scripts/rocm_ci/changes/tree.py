@@ -22,6 +22,10 @@ def list_files(git: Git) -> list[str]:
     return sorted(set(listed or _walk(git.root)) - gone)
 
 
+def untracked(git: Git) -> list[str]:
+    return git.names("ls-files", "-z", "--others", "--exclude-standard")
+
+
 def read_sources(root: Path, paths: Iterable[str]) -> dict[str, str]:
     sources, budget = {}, _MOST_BYTES
     for path in paths:

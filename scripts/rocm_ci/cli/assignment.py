@@ -8,11 +8,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from rocm_ci import __version__, console
 from rocm_ci.cli.context import Context
-from rocm_ci.config.project import Job, find_root, resolve
+from rocm_ci.config.project import Job
 from rocm_ci.errors import BadEnvironment, BadInput
 from rocm_ci.planning.budget import parse_budget
 from rocm_ci.planning.case import Case
@@ -40,19 +39,6 @@ class Order:
     plan: Plan | None = None
 
 
-def planned_job(platform: str, suite: str, given: Mapping[str, Any], plan: Plan | None) -> Job:
-    """A plan says which tests it is for, so a shard need not repeat it."""
-    if plan is None:
-        return resolve(platform, suite, given)
-    for what, ours, theirs in (("platform", platform, plan.platform), ("suite", suite, plan.suite)):
-        if ours and ours != theirs:
-            raise BadInput(f"the plan is for the {what} {theirs}, not {ours}; plan each platform and suite by itself")
-    folder = {"working-directory": str(find_root(Path.cwd()) / plan.folder)} if plan.folder != "." else {}
-    planned = {**folder, "paths": tuple(plan.paths)} if plan.paths and "paths" not in given else folder
-    platform, suite = ("" if name == "default" else name for name in (plan.platform, plan.suite))
-    return resolve(platform, suite, {**planned, **given})
-
-
 def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
     settings, plan = job.settings, order.plan
     rule, framework = _rule(order), framework_for(job)
@@ -61,6 +47,10 @@ def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
     if len(gpus) < (settings.min_gpus or 0) and order.mode != "dry-run":
         raise BadEnvironment(
             f"{count(len(gpus), 'usable GPU')}, but min-gpus is {settings.min_gpus}; `rocm-ci doctor` says why"
+        )
+    if job.arch and order.mode != "dry-run" and (others := [gpu for gpu in gpus if not job.arch.matches(gpu.arch)]):
+        raise BadEnvironment(
+            f"{job.platform} has the arch {job.arch.text}, and {others[0]} is not that; correct the job's runs-on label"
         )
     context = Context(job, environ, order.base, order.histories, plan)
     # Where the actions cannot tell us the matrix, the interpreter's version is what most often differs.

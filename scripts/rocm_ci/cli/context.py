@@ -66,10 +66,12 @@ class Context:
                 else self.environ.get("GITHUB_REF") or self.event.name
             )
         branch = self.git.text("branch", "--show-current")
-        landed = any(fnmatchcase(branch, name) for name in self.job.trunk or ("main", "master")) or self.base in (
-            "",
-            self.head,
-        )
+        if any(fnmatchcase(branch, name) for name in self.job.trunk or ("main", "master")):
+            landed = True
+        elif self.base:
+            landed = self.base == self.head and not any(path.endswith(".py") for path in self._new_files)
+        elif not (landed := len(self.git.text("branch", "--list").splitlines()) < 2):
+            console.warn("no branch is known to be trunk, so the change is unknown; set `trunk` in .github/rocm-ci.yml")
         clean = not self.git.text("status", "--porcelain", "--untracked-files=no")
         return "" if landed and clean else f"refs/heads/{branch}"
 
@@ -86,11 +88,15 @@ class Context:
     def files(self) -> list[str]:
         return tree.list_files(self.git)
 
+    @cached_property
+    def _new_files(self) -> list[str]:
+        """On GitHub, files that git does not know are a build's leavings. On a laptop they are new work."""
+        if console.on_actions() and "ACT" not in self.environ:
+            return []
+        return [path for path in tree.untracked(self.git) if not tree.is_leaving(path, self.histories, self.job.root)]
+
     def evidence(self, arch: str) -> Evidence:
-        # On GitHub, files that git does not know are a build's leavings. On a laptop they are new work.
-        local = not console.on_actions() or "ACT" in self.environ
-        change = (read_change(self.git, self.base, untracked=local) if self.base else None) or []
-        change = [file for file in change if not tree.is_leaving(file.path, self.histories, self.job.root)]
+        change = (read_change(self.git, self.base, self._new_files) if self.base else None) or []
         changed = [path for file in change for path in file.paths]
         job = self.job
         past = recall(

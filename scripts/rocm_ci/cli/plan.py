@@ -14,6 +14,7 @@ from rocm_ci.cli.context import Context
 from rocm_ci.config.project import resolve
 from rocm_ci.config.settings import KEYS
 from rocm_ci.errors import BadInput, Exit
+from rocm_ci.files import nearest_existing
 from rocm_ci.planning.plan import Plan, Wish, divide
 from rocm_ci.results import plan_file
 from rocm_ci.text import count, duration
@@ -49,8 +50,8 @@ def main(args: argparse.Namespace) -> Exit:
 
 
 def freeze(context: Context, out: Path) -> Plan:
-    if out.is_dir():
-        raise BadInput(f"out: {out} is a folder; name the file to write")
+    if out.is_dir() or not nearest_existing(out.parent).is_dir():
+        raise BadInput(f"out: no file can be written as {out}; name a file within a folder")
     job, settings = context.job, context.job.settings
     evidence = context.evidence(job.arch.newest if job.arch else "")
     if evidence.past.lender:
@@ -75,6 +76,8 @@ def freeze(context: Context, out: Path) -> Plan:
         attempt=context.event.attempt,
         folder=os.path.relpath(job.folder, job.root),
         paths=[os.path.relpath(path, job.folder) if os.path.isabs(path) else path for path in settings.paths],
+        framework=settings.framework,
+        command=list(settings.command),
         hash_seed=zlib.crc32(context.head.encode()) or 1,
         seconds=seconds,
     )

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from rocm_ci import console
 from rocm_ci.cli import flags, report
-from rocm_ci.cli.assignment import Order, assign, planned_job
+from rocm_ci.cli.assignment import Order, assign
+from rocm_ci.cli.planned import planned_job
 from rocm_ci.errors import BadInput, Exit
 from rocm_ci.planning.ranking import Ranking
 from rocm_ci.planning.shards import Shard, parse_shard

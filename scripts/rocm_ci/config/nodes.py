@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -27,7 +28,8 @@ def read(path: Path) -> yaml.Node | None:
         raise BadInput(f"cannot read {path} ({error.strerror}); check the path and its permissions") from None
     if len(raw) > _LARGEST:
         raise BadInput(f"{path} is larger than {_LARGEST // 2**20} MiB; make it smaller")
-    text = decode(raw)
+    # Text that is copied from a web page has no-break spaces where YAML wants plain ones.
+    text = re.sub(r"(?m)(^|(?<=[:-]))[ \xa0]+", lambda found: " " * len(found.group()), decode(raw))
     try:
         _check_shape(path, text)
         loader = yaml.BaseLoader(text)

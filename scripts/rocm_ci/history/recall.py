@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocm_ci import console
+from rocm_ci.errors import BadInput
 from rocm_ci.history import bitmaps, store
 from rocm_ci.planning.past import Known, Past
 from rocm_ci.rocm.targets import BY_NAME, TARGETS
@@ -61,6 +62,8 @@ def recall(folders: Sequence[Path], question: Question) -> Past:
     past = Past()
     for folder in folders:
         path = folder / store.NAME
+        if os.path.isfile(folder):
+            raise BadInput(f"history: {folder} is a file; name the folder that holds {store.NAME}")
         if not os.path.isfile(path):
             console.warn(f"there is no history in {folder} yet, so durations are unknown; `rocm-ci record` makes one")
             continue

@@ -23,7 +23,7 @@ from rocm_ci.triage.signature import signature
 _MOST_CHANGED_FILES = 200  # a larger change says nothing about any one of its files
 # The newest measurement counts for half: one slow machine does not make a slow test, and a real change soon shows.
 _ON_TRUNK = """UPDATE SET
-    run = excluded.run, width = excluded.width,
+    run = excluded.run, file = coalesce(nullif(excluded.file, ''), file), width = excluded.width,
     seconds = coalesce((seconds + excluded.seconds) / 2, excluded.seconds, seconds),
     setup_seconds = CASE WHEN excluded.seconds IS NULL THEN setup_seconds
                     ELSE max(excluded.setup_seconds, setup_seconds * 0.9) END,
@@ -77,16 +77,17 @@ def _fold(db: sqlite3.Connection, ids: dict[str, int], run: Run, header: Header)
     for result in run.results.values():
         name = storable(result.id)
         if name not in ids:
-            ids[name] = (
-                db.execute("INSERT INTO tests VALUES (NULL, ?, ?)", [name, storable(result.file)]).lastrowid or 0
-            )
+            ids[name] = db.execute("INSERT INTO tests VALUES (NULL, ?)", [name]).lastrowid or 0
         results[ids[name]] = result
     number = _add_run(db, digest, suite, run, header, results)
     # A change's run only fills gaps: what it breaks or slows down says nothing about trunk.
     if_known = "NOTHING" if header.change else _ON_TRUNK
     db.executemany(
-        f"INSERT INTO stats VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (suite, test) DO {if_known}",
-        ((suite, test, number, *_measured(result, on_trunk=not header.change)) for test, result in results.items()),
+        f"INSERT INTO stats VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (suite, test) DO {if_known}",
+        (
+            (suite, test, number, storable(result.file), *_measured(result, on_trunk=not header.change))
+            for test, result in results.items()
+        ),
     )
     if run.header:
         whole = {result.id: test for test, result in results.items() if result.attempts[0].outcome == "passed"}

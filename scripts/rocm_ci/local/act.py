@@ -112,6 +112,8 @@ def read_line(line: str, outcome: Outcome) -> str:
         # act calls every leg of a matrix failed once one has failed.
         outcome.jobs[job] = "failure" if entry["jobResult"] == "failure" and job in outcome.troubled else "success"
         return ""
+    if message.startswith("Error while evaluating matrix") and "Invalid JSON" in message:
+        return "A job's matrix is empty, because the job that should give it failed or was skipped"
     if entry.get("command") in _QUIET_COMMANDS or _CHATTER.search(message):
         return ""
     message = f"| {entry['arg']}:" if entry.get("command") == "group" else message

@@ -43,9 +43,12 @@ def unmapped(change: Sequence[str], accounted: set[str]) -> str:
 
 
 def needed(order: Sequence[Case], seconds: Mapping[Case, float], must_run: set[Case]) -> dict[Case, float]:
-    """For each test, the seconds of budget at which it runs: that which the tests before it use up."""
+    """For each test, the seconds of budget that the tests before it use up.
+
+    Those that must run cost none, or one slow edited test would crowd out all the tests of the changed code.
+    """
     spent, starts = 0.0, {}
     for case in order:
         starts[case] = 0.0 if case in must_run else spent
-        spent += seconds[case]
+        spent += 0.0 if case in must_run else seconds[case]
     return starts

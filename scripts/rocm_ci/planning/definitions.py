@@ -80,7 +80,12 @@ def _walk(body: Sequence[ast.stmt], owner: str) -> Iterator[tuple[tuple[str, str
 
 def _assigned(node: ast.stmt) -> list[str]:
     targets = getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]
-    return [each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name)]
+    return [
+        each.id
+        for target in targets
+        for each in ast.walk(target)
+        if isinstance(each, ast.Name) and each.id != "__all__"
+    ]
 
 
 def _is_prose(node: ast.AST) -> bool:

@@ -25,6 +25,8 @@ class Plan:
     attempt: int = 1
     folder: str = "."  # where the tests run, from the repository's root
     paths: list[str] = field(default_factory=list)
+    framework: str = "pytest"
+    command: list[str] = field(default_factory=list)
     hash_seed: int = 1  # so that all shards build the same parameters from a set
     budget: str = ""
     exempt: str = ""  # why the budget does not apply

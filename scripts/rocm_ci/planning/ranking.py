@@ -64,7 +64,10 @@ def _apply_budget(ranking: Ranking, evidence: Evidence, policy: Policy) -> None:
     total = sum(ranking.seconds.values())
     obstacle = budget.unmapped(ranking.changed, ranking.chances.accounted)
     known = evidence.past.tests
-    always = ranking.chances.must_run | {case for case in ranking.order if known and _untried(case, evidence)}
+    changed = set(ranking.changed)
+    # All of an edited file, since a table of parameters or a helper can change a test whose own lines are as they were.
+    always = {case for case in ranking.order if case.file in changed or (known and _untried(case, evidence))}
+    always |= ranking.chances.must_run
     starts = budget.needed(ranking.order, ranking.seconds, always)
     if evidence.change and total:
         ranking.needed = {} if obstacle else {case: start / total for case, start in starts.items()}

@@ -44,6 +44,7 @@ def read(path: Path) -> Plan:
                 data,
                 rule=_rule(data["rule"]),
                 paths=list(map(str, data["paths"])),
+                command=list(map(str, data["command"])),
                 seconds=list(map(float, data["seconds"])),
             )
         )
@@ -70,5 +71,5 @@ def _rule(data: dict[str, object]) -> Rule:
 
 
 def _identity(plan: Plan) -> str:
-    essence = [plan.rule.as_data(), plan.platform, plan.suite, plan.hash_seed]
+    essence = [plan.rule.as_data(), plan.platform, plan.suite, plan.paths, plan.framework, plan.command, plan.hash_seed]
     return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:16]

@@ -40,6 +40,7 @@ def offer_keys(scope: str) -> None:
     """For the nested restore steps. Each save has a key of its own, and a restore takes the newest with the prefix."""
     for folder in (TRUNK, CHANGE):
         shutil.rmtree(folder, ignore_errors=True)  # a self-hosted runner keeps its workspace
+    ignored_by_git(TRUNK)
     toolkit.set_output("trunk-key", _prefix(TRUNK, scope))
     if not on_trunk():
         toolkit.set_output("change-key", _prefix(CHANGE, scope))
@@ -58,7 +59,6 @@ def save(runs: Sequence[Run], scope: str) -> None:
     folder = TRUNK if on_trunk() else CHANGE
     data_branch = toolkit.text("history-branch") if folder == TRUNK else ""
     try:
-        ignored_by_git(folder)
         keep([run for run in runs if run.header], folder, Git(find_root(Path.cwd())), data_branch, Header())
     except (Problem, OSError) as problem:
         console.warn(f"the history was not updated: {problem}")

@@ -13,7 +13,6 @@ from rocm_ci.cli.context import Context
 from rocm_ci.cli.plan import describe, freeze, matrix
 from rocm_ci.config.project import resolve
 from rocm_ci.errors import Exit
-from rocm_ci.files import ignored_by_git
 from rocm_ci.github import artifacts, toolkit
 from rocm_ci.history import branch
 from rocm_ci.report import markdown
@@ -25,7 +24,6 @@ def main() -> Exit:
     job = resolve(toolkit.text("platform"), toolkit.text("suite"), shared.given_settings(), unbuilt=True)
     context = Context(job, os.environ, toolkit.text("base"))
     if caches.enabled():
-        ignored_by_git(caches.TRUNK)
         if toolkit.text("history-branch") and caches.TRUNK not in caches.restored():
             branch.pull(context.git, toolkit.text("history-branch"), caches.TRUNK)
         context.histories = caches.restored()
@@ -37,7 +35,7 @@ def main() -> Exit:
     toolkit.add_summary(f"## rocm-ci, plan\n\n{markdown.block(chr(10).join(describe(plan)))}")
     toolkit.set_output("matrix", json.dumps(matrix(plan)))
     toolkit.set_output("shards", plan.rule.total)
-    toolkit.set_output("plan", artifacts.name_for_plan(plan, shared.leg(0)))
+    toolkit.set_output("plan", artifacts.name_for_plan(plan, shared.leg()))
     toolkit.set_output("file", bundle / plan_file.NAME)
     toolkit.set_output("upload", "" if shared.is_dry_run() else bundle)
     return Exit.OK

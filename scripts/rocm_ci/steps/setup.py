@@ -6,8 +6,8 @@ import os
 import shlex
 
 from rocm_ci import console
+from rocm_ci.cli.planned import planned_job
 from rocm_ci.config import values
-from rocm_ci.config.project import resolve
 from rocm_ci.errors import BadEnvironment, Exit
 from rocm_ci.files import cache_folder
 from rocm_ci.github import toolkit
@@ -47,7 +47,9 @@ def _wishes() -> tuple[Wishes, str]:
     """In the root action this also checks the test step's inputs, before an install is spent on a typo."""
     toolkit.parsed("shard", parse_shard, Shard())
     # A build step may be still to come, so the paths that the configuration names need not exist yet.
-    job = resolve(toolkit.text("platform"), toolkit.text("suite"), shared.given_settings(), for_tests=False)
+    job = planned_job(
+        toolkit.text("platform"), toolkit.text("suite"), shared.given_settings(), shared.plan(), for_tests=False
+    )
     min_gpus = job.settings.min_gpus
     wishes = Wishes(
         toolkit.parsed("rocm-version", parse_requirement, None),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import tempfile
@@ -14,6 +13,9 @@ from rocm_ci.config import values
 from rocm_ci.config.settings import KEYS
 from rocm_ci.files import read_or_empty
 from rocm_ci.github import toolkit
+from rocm_ci.github.artifacts import digest
+from rocm_ci.planning.plan import Plan
+from rocm_ci.results import plan_file
 
 _INPUT_NAMES = {"args": "pytest-args"}
 
@@ -54,10 +56,22 @@ def downloads() -> Path:
     return state_folder() / "downloads"
 
 
+def plan_path() -> Path | None:
+    """The input names a file, or an artifact that a nested action has downloaded. A dry run has no artifacts."""
+    given = toolkit.text("plan")
+    if os.path.isfile(given):
+        return Path(given)
+    return downloads() / plan_file.NAME if given and not is_dry_run() else None
+
+
+def plan() -> Plan | None:
+    return plan_file.read(path) if (path := plan_path()) else None
+
+
 def history_scope() -> str:
     """A test step with no plan cannot wait for the other shards, so each keeps a history of its own."""
     shard = toolkit.text("shard").replace(" ", "")
-    own = [leg(0), shard, *map(toolkit.text, ("platform", "suite", "paths"))]
+    own = [leg(), shard, *map(toolkit.text, ("platform", "suite", "paths"))]
     return repr(own) if toolkit.text("own-history") else "shared"
 
 
@@ -66,10 +80,9 @@ def results_folders() -> list[Path]:
     return sorted(state_folder().glob("results-*"), key=lambda folder: (len(folder.name), folder.name))
 
 
-def leg(step: int) -> str:
-    """Names this test step of this matrix leg, the same in every attempt."""
+def leg() -> str:
+    """Names this leg of the job's matrix, the same in every attempt."""
     matrix = toolkit.text("matrix")
     with suppress(ValueError):
         matrix = json.dumps(json.loads(matrix), sort_keys=True)
-    digest = hashlib.sha256(matrix.encode(errors="replace")).hexdigest()[:12]
-    return f"{os.environ.get('GITHUB_JOB', '')} {digest} {step}"
+    return f"{os.environ.get('GITHUB_JOB', '')} {digest(matrix)}"

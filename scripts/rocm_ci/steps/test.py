@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocm_ci import console
-from rocm_ci.cli.assignment import Order, assign, planned_job
+from rocm_ci.cli.assignment import Order, assign
+from rocm_ci.cli.planned import planned_job
 from rocm_ci.cli.run import execute
 from rocm_ci.errors import BadEnvironment, Exit
 from rocm_ci.github import toolkit
-from rocm_ci.planning.plan import Plan
+from rocm_ci.github.artifacts import digest
 from rocm_ci.planning.shards import Shard, parse_shard
-from rocm_ci.results import journal, plan_file
+from rocm_ci.results import journal
 from rocm_ci.rocm import variables
 from rocm_ci.steps import caches, shared
 
@@ -21,7 +22,7 @@ from rocm_ci.steps import caches, shared
 def main() -> Exit:
     dry_run = shared.is_dry_run()
     shard = toolkit.parsed("shard", parse_shard, Shard())
-    plan, histories = _plan_and_histories(dry_run)
+    plan, histories = shared.plan(), _histories()
     job = planned_job(toolkit.text("platform"), toolkit.text("suite"), shared.given_settings(), plan)
     # Footprints are kept from trunk only, so a pull request need not pay for them.
     job = replace(job, settings=replace(job.settings, trace=job.settings.trace and caches.on_trunk()))
@@ -34,7 +35,8 @@ def main() -> Exit:
     toolkit.set_output("results", results)
     unset = () if shared.recall("export", True) else variables.OWN
     environ = {name: value for name, value in os.environ.items() if name not in unset and not name.startswith("INPUT_")}
-    order = Order(shard, toolkit.text("base"), "dry-run" if dry_run else "run", shared.leg(step), histories, plan)
+    leg = f"{shared.leg()} {step} {digest(ascii(job.settings.args))}"
+    order = Order(shard, toolkit.text("base"), "dry-run" if dry_run else "run", leg, histories, plan)
     if not dry_run:
         code = execute(assign(job, order, environ), results)
         if not plan and caches.enabled():
@@ -42,6 +44,8 @@ def main() -> Exit:
         return code
     # A machine that only tries the workflow need not be able to import the tests.
     console.say(f"Dry run: would run shard {shard} of {' '.join(job.settings.paths) or 'the tests'}")
+    if toolkit.text("plan") and not plan:
+        console.say("Dry run: no plan was uploaded, so this shard only stands in for the planned one")
     console.annotate = lambda _, message: console.say(f"Dry run: on this machine, {message}")
     try:
         execute(assign(job, order, environ), results)
@@ -50,13 +54,7 @@ def main() -> Exit:
     return Exit.OK
 
 
-def _plan_and_histories(dry_run: bool) -> tuple[Plan | None, list[Path]]:
-    given = toolkit.text("plan")
-    if not given:
-        return None, caches.restored() if caches.enabled() else []
-    if os.path.isfile(given):
-        return plan_file.read(Path(given)), caches.beside_plan(Path(given).parent)
-    if dry_run:
-        console.say("Dry run: no plan was uploaded, so this shard is a stand-in for the planned one")
-        return None, []
-    return plan_file.read(shared.downloads() / plan_file.NAME), caches.beside_plan(shared.downloads())
+def _histories() -> list[Path]:
+    if path := shared.plan_path():
+        return caches.beside_plan(path.parent)
+    return caches.restored() if caches.enabled() else []

@@ -16,7 +16,8 @@ _COMMON = 2_000  # tests; a word in more tells nothing
 
 
 def clues(situation: Situation) -> Iterator[Clue]:
-    changed = sorted({word for file in situation.change for word in _changed_words(file)})[:_MOST_WORDS]
+    files = [file for file in situation.change if file.path not in situation.by_file]
+    changed = sorted({word for file in files for word in _changed_words(file) if len(word) > 2})[:_MOST_WORDS]
     if not changed:
         return
     holders: dict[str, dict[Case, float]] = defaultdict(dict)
@@ -24,7 +25,7 @@ def clues(situation: Situation) -> Iterator[Clue]:
         holders[word] = {
             case: 1.0 for symbol in symbols[:_COMMON] for case in situation.defined_by(symbol.file, symbol.name)
         }
-    wanted = {stem for word in changed for stem in stems(word)}
+    wanted = {stem for word in changed for stem in stems(word) if len(stem) > 2}
     found: dict[str, frozenset[str]] = {}
     for case in situation.cases:
         name = case.function or case.id
@@ -41,4 +42,4 @@ def _changed_words(file: FileChange) -> set[str]:
     if found := file.differences:
         return {*found.words, *(name.rpartition(".")[2] for name in found.functions | found.variables)}
     hunks = [(set(words(" ".join(hunk.removed))), set(words(" ".join(hunk.added)))) for hunk in file.hunks]
-    return {word for removed, added in hunks for word in removed ^ added if len(word) > 2 and not word.isdigit()}
+    return {word for removed, added in hunks for word in removed ^ added if not word.isdigit()}

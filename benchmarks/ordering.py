@@ -1,8 +1,9 @@
-"""The share of test time at the first failure on real regressions, beside other orders: ordering.py WORK
+"""The share of test time at the first failure on real regressions, beside other orders: ordering.py WORK [SUITE]
 
-Each method sees one green run of `main`.
+Each method sees one green run of `main`. With NO_PEERS=1 in the environment, the slow peers are left out.
 """
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -42,43 +43,54 @@ def score(title: str, command: Command | None, repo: Path, record: dict) -> None
     )
 
 
-work = Path(sys.argv[1]).resolve()
-for name in ("networkx", "pint"):
-    repo, python, record = checkout(name, work)
+def score_ours(repo: Path, python: Path, record: dict) -> None:
     path, *args = record["pytest_args"]
-    for folder in ("history", "untraced", "state"):
-        shutil.rmtree(repo.with_name(folder), ignore_errors=True)
     ours = [*ROCM_CI, "run", path, "--python", python]
     seconds([*ours, "--trace", "--results", "../results", "--", *args], repo)
     seconds([*ROCM_CI, "record", "../results", "--history", "../history"], repo)
     shutil.rmtree(repo.with_name("results") / "footprints")
     seconds([*ROCM_CI, "record", "../results", "--history", "../untraced"], repo)
+    histories = {"traced": ["--history", "../history"], "untraced": ["--history", "../untraced"], "no history": []}
+    for title, history in histories.items():
+        score(f"rocm-ci, {title}", [*ours, "--list", "--base", "main", *history, "--", *args], repo, record)
 
-    plain = [python, "-m", "pytest", path, *args]
-    (work / "lister").mkdir(exist_ok=True)
-    (work / "lister/lister.py").write_text(LISTER)
+
+def score_peers(repo: Path, python: Path, record: dict) -> None:
+    plain = [python, "-m", "pytest", *record["pytest_args"]]
+    lister = repo.with_name("lister")
+    lister.mkdir(exist_ok=True)
+    (lister / "lister.py").write_text(LISTER)
     ranking = peers(
         python, work / "ranking", "pytest-ranking==0.3.4", "numpy", "ordered-set", "deepdiff", "orderly-set"
-    )["PYTHONPATH"]
-    testmon = peers(python, work / "testmon", "pytest-testmon==2.4.2", "coverage")["PYTHONPATH"]
+    )
+    testmon = peers(python, work / "testmon", "pytest-testmon==2.4.2", "coverage")
     others = {
-        "pytest-ranking": ["env", f"PYTHONPATH={ranking}:{work / 'lister'}", *plain, "--rank", "--rank-weight=1-0-1"],
-        "pytest-testmon": ["env", f"PYTHONPATH={testmon}:{work / 'lister'}", *plain, "--testmon"],
+        "pytest-ranking": [
+            "env",
+            f"PYTHONPATH={ranking['PYTHONPATH']}:{lister}",
+            *plain,
+            "--rank",
+            "--rank-weight=1-0-1",
+        ],
+        "pytest-testmon": ["env", f"PYTHONPATH={testmon['PYTHONPATH']}:{lister}", *plain, "--testmon"],
     }
-    subprocess.run(["git", "clean", "-qfdx", "-e", "__pycache__"], cwd=repo, check=True)
     for command in others.values():
         seconds(command, repo)
     shutil.copytree(repo / ".pytest_cache", repo.with_name("state") / ".pytest_cache")
     for data in repo.glob(".testmondata*"):
         shutil.copy(data, repo.with_name("state"))
-
     score("pytest's own", [*plain, "--collect-only", "-q"], repo, record)
     score("fastest first", None, repo, record)
     for title, command in others.items():
         score(title, [*command, "-p", "lister"], repo, record)
-    for title, history in (
-        ("no history", []),
-        ("history, untraced", ["--history", "../untraced"]),
-        ("history, traced", ["--history", "../history"]),
-    ):
-        score(f"rocm-ci, {title}", [*ours, "--list", "--base", "main", *history, "--", *args], repo, record)
+
+
+work = Path(sys.argv[1]).resolve()
+for name in sys.argv[2:] or ("networkx", "pint"):
+    for scorer in (score_ours,) if os.environ.get("NO_PEERS") else (score_ours, score_peers):
+        suite = checkout(name, work)
+        subprocess.run(["git", "clean", "-qfdx", "-e", "__pycache__"], cwd=suite[0], check=True)
+        for folder in ("state", *(("history", "untraced") if scorer is score_ours else ())):
+            shutil.rmtree(suite[0].with_name(folder), ignore_errors=True)
+        suite[0].with_name("state").mkdir()
+        scorer(*suite)

@@ -153,3 +153,10 @@ def test_text_from_tests_is_never_markup(shard):
     exposed = [token.content for token in tokens if token.type not in ("inline", "code_inline", "fence")]
     assert not [text for text in exposed if "EVIL" in text or "<img" in text]
     assert sum(text.count("</details>") for text in exposed) == sum(text.count("<details>") for text in exposed) > 0
+
+
+def test_another_tools_report_beside_ours_counts_and_so_do_failures_that_it_only_counts(project):
+    project.write({"test_a.py": "def test_a(): pass"}).run("--", "--junitxml=.rocm-ci/results/copy.xml")
+    assert (project.report().code, project.report().json["counts"]["passed"]) == (0, 1)
+    (project.results / "other.xml").write_text('<testsuite tests="5" errors="2"><testcase name="b"/></testsuite>')
+    assert project.outcomes() == {"test_a": "passed", "b": "passed", "other.xml": "failed"}

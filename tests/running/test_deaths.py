@@ -144,3 +144,28 @@ def test_an_interrupted_run_with_no_failure_is_incomplete(project):
         run.communicate()
     assert (run.returncode, project.report().code) == (4, 4)
     assert "SIGTERM" in project.junit()["run is complete"].find("error").get("message")
+
+
+def test_a_crash_at_exit_that_reaches_the_limit_stops_the_run(project):
+    tests = "import atexit\ndef test_a(): atexit.register(os.abort)\n@pytest.mark.serial\ndef test_b(): pass"
+    assert project.write({"test_a.py": PRELUDE + tests}).run("--workers", "2", "--", "-x").code == 1
+    assert [entry["id"] for entry in project.report().json["not_run"]] == ["test_a.py::test_b"]
+
+
+def test_a_crash_in_a_nested_conftest_costs_its_folder(project):
+    project.write({"a/conftest.py": "import os; os.abort()", "a/test_a.py": "", "b/test_b.py": "def test_b(): pass"})
+    assert (project.run().code, project.outcomes()) == (1, {"a": "failed", "test_b": "passed"})
+
+
+def test_a_resumed_run_still_knows_what_came_before_a_failure(project):
+    leak = "import os\ndef test_leaks(): os.environ['LEAK'] = '1'"
+    project.commit(
+        {"test_0.py": leak, "test_a.py": STOPPABLE.replace("assert False", "assert 'LEAK' not in os.environ")}
+    )
+    with project.start() as run:
+        wait_for(lambda: len(project.lines("pids.log")) == 3)
+        run.kill()
+    project.write({"go": ""}).run("--resume", "--", "-Werror").refused(2, "arguments")
+    project.write({"test_0.py": ""}).run("--resume").refused(2, "uncommitted edits")
+    assert project.write({"test_0.py": leak}).run("--resume").code == 1
+    assert project.tests()["test_fails"]["order_dependent"]

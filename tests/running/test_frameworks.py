@@ -125,3 +125,21 @@ def test_commands_are_pinned_and_retried_and_a_stale_report_is_no_evidence(proje
     assert (project.run().code, project.outcomes()) == (0, {"a": "passed", "b": "flaky"})
     assert project.lines("cards.log") == ["1", "1"]
     assert re.search("FAILED true: .* no tests", project.run("--command", "true").out)
+
+
+def test_two_commands_with_the_same_test_hide_nothing_from_each_other(project):
+    project.write({"bad.xml": junit(FAIL), "good.xml": junit('<testcase name="b"/>')})
+    commands = [word for name in ("bad", "good") for word in ("--command", f"cp {name}.xml $ROCM_CI_JUNIT")]
+    assert project.run("--framework", "command", *commands).code == 1
+    assert sorted(project.outcomes().values()) == ["failed", "passed"]
+
+
+def test_a_commands_last_words_are_kept_whatever_it_does_to_its_output(project):
+    commands = "seq 3000; sleep 600 &\necho the cause >/dev/stderr; exit 1"
+    done = project.run("--framework", "command", "--command", commands)
+    assert "  | the cause" in done.out
+    assert "\n3000\n" in (project.results / "logs/worker-1.log").read_text()
+
+
+def test_a_disabled_ctest_is_no_error_where_having_no_tests_is(cmake):
+    assert cmake.run("--", "--no-tests=error", "-R", "disabled|alone").code == 0

@@ -162,3 +162,24 @@ def test_a_broken_kernel_is_not_mistaken_for_a_broken_card(project, sysroot, car
     done, _ = run(project, tests, "--retries", "0")
     assert (done.code, project.report().json["counts"]["failed"]) == (1, 7)
     assert "dropped" not in done.text
+
+
+def test_tests_that_count_gpus_on_import_are_not_lost_to_pinning(project, sysroot):
+    add_gpus(sysroot, "gfx942", "gfx942")
+    whole = "if len(CARD) < 3: pytest.skip('few', allow_module_level=True)\ndef test_module(): assert False"
+    tests = many("len(CARD.split(','))", name="test_each")
+    tests += many(1, marks="@pytest.mark.skipif(len(CARD) < 3, reason='few')", name="test_pair")
+    done, visits = run(project.write({"test_whole.py": PRELUDE + whole}), tests, "--retries", "0")
+    assert (done.code, project.outcomes()["test_module"]) == (1, "failed")
+    cards = {visit.name: len(visit.rocr.split(",")) for visit in visits}
+    assert cards == {"test_each[0]": 1, "test_each[1]": 2, "test_pair[0]": 2, "test_module": 2}
+
+
+@pytest.mark.parametrize(
+    ("marks", "start"),
+    [("@pytest.mark.skipif(CARD != '1', reason='no GPU')", "0"), ("", "CARD != '1' and pytest.skip()")],
+)
+def test_a_card_on_which_tests_skip_does_not_drain_the_queue(project, sysroot, marks, start):
+    add_gpus(sysroot, "gfx942", "gfx942")
+    run(project, many(30, f"{start}; time.sleep(0.1)", marks))
+    assert project.report().json["counts"] == {"passed": 30, "failed": 0, "skipped": 0, "flaky": 0}

@@ -128,3 +128,33 @@ def test_a_fault_that_leaves_the_process_sound_starts_few_new_ones(project):
     test = "@pytest.mark.parametrize('n', range(30))\ndef test_a(n): assert n % 2, 'invalid device function'"
     project.write({"test_a.py": PRELUDE + test}).run("--retries", "0")
     assert (project.report().json["counts"]["failed"], len(project.lines("processes.log"))) == (15, 6)
+
+
+def test_a_failure_that_another_files_import_causes_is_not_flaky(project):
+    test = "import os\ndef test_a(): assert 'X' not in os.environ"
+    project.write({"test_a.py": test, "test_z.py": "import os\nos.environ['X'] = '1'\ndef test_z(): pass"})
+    assert project.run().code == 1
+    assert "once the other test files are imported" in project.tests()["test_a"]["note"]
+
+
+def test_an_expected_failure_does_not_hide_an_earlier_tests_fault(project):
+    tests = "def test_cause(): state.add('fault')\n@pytest.mark.xfail\ndef test_expected(): use_device(); 1 / 0"
+    assert project.write({"test_a.py": PRELUDE + DEVICE + tests}).run().code == 1
+    assert project.outcomes() == {"test_cause": "failed", "test_expected": "skipped"}
+    assert "illegal memory access" in project.tests()["test_cause"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "code"), [("session.exitstatus = 1", 1), ("assert exitstatus == session.exitstatus", 0)]
+)
+def test_a_flake_does_not_mask_a_plugin_that_fails_the_session(project, verdict, code):
+    project.write(
+        {"conftest.py": f"def pytest_sessionfinish(session, exitstatus):\n if session.testsfailed: {verdict}"}
+    )
+    assert project.write({"test_a.py": PRELUDE + "def test_a(): assert not first_time('a')"}).run().code == code
+
+
+def test_a_plugin_that_stops_the_session_in_the_last_test_is_heard(project):
+    done = project.write({"test_a.py": "def test_a(request): request.session.shouldfail = 'a leak'"}).run()
+    assert done.code != 0
+    assert "a leak" in done.err

@@ -65,8 +65,8 @@ def test_the_printed_command_reproduces_the_failure(project):
     project.write({"sub dir/test_a.py": test}).configure(
         "suites: {default: {working-directory: sub dir, env: {MODE: a b}}}"
     )
-    command = re.search("To reproduce: (.*)", project.run("--retries", "0").out)[1]
-    assert "1 failed in" in execute(["bash", "-c", command], project.root).out
+    command = re.search("To reproduce: (.*)", project.run("--retries", "0", "--", "test_a.py").out)[1]
+    assert "= 1 failed in" in execute(["bash", "-c", command], project.root).out
 
 
 @pytest.mark.parametrize(

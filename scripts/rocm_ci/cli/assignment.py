@@ -67,6 +67,7 @@ def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
         attempt=context.event.attempt,
         leg=order.leg or f"{context.event.job} {python}".strip(),
         selection=_selection(job),
+        inputs=_digest([settings.args, settings.env, context.git.raw("diff", "--no-ext-diff", "HEAD", "--")]),
         plan=plan.id if plan else "",
         mode=order.mode,
         started=round(time.time(), 3),
@@ -120,4 +121,8 @@ def _ranker(context: Context, header: Header, rule: Rule) -> Ranker:
 def _selection(job: Job) -> str:
     """Arguments are left out, since they often name the shard, as in `--junitxml=part-1.xml`."""
     paths = sorted(os.path.relpath(job.folder / path, job.root) for path in job.settings.paths or ["."])
-    return hashlib.sha256(ascii([paths, job.settings.exclude, job.settings.command]).encode()).hexdigest()[:16]
+    return _digest([paths, job.settings.exclude, job.settings.command])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

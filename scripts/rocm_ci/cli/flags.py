@@ -58,7 +58,13 @@ def add_job(parser: argparse.ArgumentParser) -> None:
     )
     for name, key in KEYS.items():
         if key.flag:
-            parser.add_argument(f"--{name}", type=typed(key.parse), metavar=key.flag, help=key.help.replace("%", "%%"))
+            parser.add_argument(
+                f"--{name}",
+                action="extend" if name == "command" else "store",
+                type=typed(key.parse),
+                metavar=key.flag,
+                help=key.help.replace("%", "%%"),
+            )
         elif key.flag is not None:
             parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=key.help)
     parser.set_defaults(rest=[])
@@ -68,5 +74,9 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
     from rocm_ci.config.settings import KEYS
 
     given = {name: getattr(args, name.replace("-", "_")) for name, key in KEYS.items() if key.flag is not None}
-    given |= {"paths": tuple(args.paths) or None, "args": tuple(args.rest) or None}
+    given |= {
+        "paths": tuple(args.paths) or None,
+        "args": tuple(args.rest) or None,
+        "command": tuple(args.command or ()) or None,
+    }
     return {name: value for name, value in given.items() if value is not None}

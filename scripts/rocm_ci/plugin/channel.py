@@ -62,9 +62,9 @@ class Channel:
         message: Message = _decode(line.decode())
         return message
 
-    def announce(self, ids: Sequence[str]) -> None:
+    def announce(self, ids: Sequence[str], skipped: Sequence[int] = ()) -> None:
         """Only a digest: a second worker that collected the same need not list it."""
-        self.send("ready", count=len(ids), digest=hashlib.sha256(_encode(ids).encode()).hexdigest())
+        self.send("ready", count=len(ids), digest=hashlib.sha256(_encode([ids, skipped]).encode()).hexdigest())
 
     def list(self, cases: Sequence[Message]) -> None:
         for start in range(0, len(cases), 500):

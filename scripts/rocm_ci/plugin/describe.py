@@ -43,16 +43,23 @@ def describe(item: pytest.Item, test_id: str, file_of: Callable[[Path], str]) ->
     return case
 
 
+def is_skipped(item: pytest.Item) -> bool:
+    """As far as can be told without evaluating a condition that is text."""
+    return any(
+        mark.name == "skip"
+        or (mark.name == "skipif" and any(each is True for each in (*mark.args, mark.kwargs.get("condition"))))
+        for mark in item.iter_markers()
+    )
+
+
 def _marked(item: pytest.Item) -> Message:
-    marked: Message = {}
+    marked: Message = {"skipped": True} if is_skipped(item) else {}
     for mark in item.iter_markers():
         if mark.name == "serial":
             marked["serial"] = True
         elif mark.name == "gpus":
             with suppress(BadInput):  # the test itself fails with this message
                 marked["gpus"] = gpus_wanted(item)
-        elif mark.name == "skip" or (mark.name == "skipif" and any(condition is True for condition in mark.args)):
-            marked["skipped"] = True
         elif mark.name == "timeout":
             seconds = mark.args[0] if mark.args else mark.kwargs.get("timeout")
             marked.setdefault("timeout", seconds if isinstance(seconds, int | float) else 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -12,6 +13,10 @@ from rocm_ci.plugin.channel import Channel, Message
 from rocm_ci.plugin.selection import Selection
 
 
+class _Untouched(int):
+    """An exit status that is equal to the one it was made from, but is another object."""
+
+
 class Loop:
     def __init__(self, channel: Channel, selection: Selection) -> None:
         self._channel = channel
@@ -19,12 +24,14 @@ class Loop:
         self._reports: list[pytest.TestReport] = []
         self._items: list[pytest.Item] = []
         self._next: Message | None = None
+        self._failed: int | None = None
+        self.objected = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self._items = session.items
         ids = describe.unique_ids(self._items)
-        self._channel.announce(ids)
+        self._channel.announce(ids, [index for index, item in enumerate(self._items) if describe.is_skipped(item)])
         order = self._channel.receive()
         while order["type"] != "quit":
             if order["type"] == "run":
@@ -38,7 +45,16 @@ class Loop:
                     ]
                 )
             order = self._channel.receive()
+        self._failed = session.testsfailed
         return True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
+        """Did a plugin fail the session? The status cannot tell if a test failed too, which may prove flaky."""
+        ours = session.exitstatus = _Untouched(session.exitstatus)
+        yield
+        changed = session.exitstatus is not ours and session.exitstatus not in (0, 5)
+        self.objected = changed or (self._failed is not None and session.testsfailed > self._failed)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)

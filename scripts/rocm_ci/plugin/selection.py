@@ -22,7 +22,7 @@ class Selection:
         self._root, self._folder = spec["root"], spec["folder"]
         self._rule, self._shard = Rule(**spec["rule"]), spec["shard"]
         self._only = None if spec["only"] is None else set(spec["only"])
-        self._avoid = set(spec["avoid"])  # files that killed a worker on import
+        self._avoid = set(spec["avoid"])  # files and folders that killed a worker on import
         self._names: dict[Path, tuple[str, str]] = {}
 
     def names(self, path: Path) -> tuple[str, str]:
@@ -44,18 +44,23 @@ class Selection:
     def pytest_collection(self, session: pytest.Session) -> None:
         """Files that are named outright never reach pytest_ignore_collect."""
         paths = {arg: Path(os.path.abspath(Path(self._folder, arg.partition("::")[0]))) for arg in session.config.args}
-        session.config.args = [
-            arg for arg in session.config.args if not paths[arg].is_file() or self._wanted(paths[arg])
-        ]
+        kept = [arg for arg, path in paths.items() if not path.is_file() or self._wanted(path)]
+        avoided = [Path(self._root, name) for name in self._avoid]
+        session.config.args = [arg for arg in kept if not any(map(paths[arg].is_relative_to, avoided))]
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return True if not self._wanted(collection_path) and collection_path.is_file() else None
+        unwanted = self.names(collection_path)[0] in self._avoid or (
+            not self._wanted(collection_path) and collection_path.is_file()
+        )
+        return True if unwanted else None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         file, key = self.names(collector.path)
         is_file = collector.path.is_file()
-        self._channel.send("collecting", id=collector.nodeid.partition("::")[0], file=file if is_file else "")
+        self._channel.send(
+            "collecting", id=collector.nodeid.partition("::")[0], file=file if collector.nodeid not in ("", ".") else ""
+        )
         report = (yield).get_result()
         if not report.passed and (not is_file or self._rule.owner(key) == self._shard):
             attempt = reports.of_collection(report, collector.path)

@@ -57,6 +57,8 @@ def _without_xdist(options: Any) -> None:
 _channel = Channel()
 _restore_python_path(_channel.spec["python_path"])
 _dump_stacks_on(_channel.spec["stack_signal"], _channel.spec["stack_file"])
+_selection = Selection(_channel)
+_loop = Loop(_channel, _selection)
 _COVERED = pytest.StashKey[bool]()
 
 
@@ -95,13 +97,12 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     threads = [
         thread for thread in threading.enumerate() if not thread.daemon and thread is not threading.main_thread()
     ]
-    _channel.send("bye", threads=[thread.name for thread in threads])
+    _channel.send("bye", threads=[thread.name for thread in threads], objected=_loop.objected)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    selection = Selection(_channel)
-    config.pluginmanager.register(selection, "rocm-ci-selection")
-    config.pluginmanager.register(Loop(_channel, selection), "rocm-ci-loop")
+    config.pluginmanager.register(_selection, "rocm-ci-selection")
+    config.pluginmanager.register(_loop, "rocm-ci-loop")
     if trace := _channel.spec.get("trace"):
         from rocm_ci.plugin.tracing import Tracing
 

@@ -33,10 +33,11 @@ def _fullest(file: Path) -> Path:
 def _beneath(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders.sort()
+        reports = [Path(parent, name) for name in sorted(names) if name.lower().endswith(".xml")]
         if journal.NAME in names:
             yield Path(parent, journal.NAME)
-        else:
-            yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(".xml"))
+            reports = [path for path in reports if not junit_out.is_ours(path)]
+        yield from reports
 
 
 def _read(file: Path, named: bool) -> Iterator[Run]:

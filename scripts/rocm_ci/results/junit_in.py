@@ -77,7 +77,8 @@ def _text_of(path: Path) -> str:
 
 def _results(path: Path, text: str) -> Iterator[Result]:
     opened: list[tuple[Element, int]] = []  # each with the number of cases that came before it
-    cases = 0
+    cases = declared = 0
+    explained = False
     for event, element in iterparse(StringIO(text), ("start", "end")):
         if event == "start":
             element.tag = element.tag.rpartition("}")[2]
@@ -90,12 +91,19 @@ def _results(path: Path, text: str) -> Iterator[Result]:
         _, before = opened.pop()
         if element.tag == "testcase":
             cases += 1
-            yield _case(element, opened[-1][0].get("name", ""))
+            yield (result := _case(element, opened[-1][0].get("name", "")))
+            explained |= result.outcome in ("failed", "flaky")
             element.clear()
         elif element.tag in ("testsuite", "testsuites"):
             for result in _without_cases(element, path, empty=cases == before):
                 cases += 1
+                explained |= result.outcome == "failed"
                 yield result
+            declared += int(_number(element.get("failures")) + _number(element.get("errors")))
+    if declared and not explained:
+        yield Result(
+            path.name, "failed", [Attempt("failed", kind="error", message="The report counts failures, but shows none")]
+        )
 
 
 def _without_cases(suite: Element, path: Path, *, empty: bool) -> Iterator[Result]:

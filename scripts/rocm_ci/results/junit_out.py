@@ -7,11 +7,16 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-from rocm_ci.files import replacing
+from rocm_ci.files import read_or_empty, replacing
 from rocm_ci.results.records import Attempt, Result, Run
 from rocm_ci.text import printable
 
 NAME = "junit.xml"
+_OPENING = '<testsuites name="rocm-ci"'
+
+
+def is_ours(path: Path) -> bool:
+    return path.name == NAME or _OPENING in read_or_empty(path, 200)
 
 
 def write(path: Path, run: Run, unfinished: str = "") -> None:
@@ -30,7 +35,7 @@ def write(path: Path, run: Run, unfinished: str = "") -> None:
         time=f"{run.end.seconds if run.end else 0:.3f}",
     )
     with replacing(path) as file:
-        file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites{totals}>\n')
+        file.write(f'<?xml version="1.0" encoding="utf-8"?>\n{_OPENING}{totals}>\n')
         file.write(f"<testsuite{_attributes(name=run.name)}{totals}>\n")
         file.writelines(map(_case, results))
         file.write("</testsuite>\n</testsuites>\n")

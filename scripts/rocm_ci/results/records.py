@@ -71,7 +71,8 @@ class Header:
     shards: int = 1
     attempt: int = 1
     leg: str = ""  # tells apart jobs that share all of the above
-    selection: str = ""  # a digest of the paths and arguments
+    selection: str = ""  # a digest of the paths
+    inputs: str = ""  # a digest of the arguments, the variables and the uncommitted edits
     plan: str = ""  # its id
     mode: str = "run"  # or dry-run or audit, which are no evidence
     started: float = 0.0

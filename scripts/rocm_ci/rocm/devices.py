@@ -56,7 +56,7 @@ def hiding_mask(found: Survey, environ: Mapping[str, str]) -> dict[str, str]:
         return {}
     upper = next((name for name in masks.UPPER if name in environ), None)
     if upper is None:
-        return {masks.ROCR: ",".join(gpu.selector for gpu in found.usable)}
+        return {masks.ROCR: masks.selectors(found.usable)}
     # A job cannot unset a variable, so narrow the layer that is in use.
     entries = list(dict.fromkeys(environ[upper].split(",")))
     return {upper: ",".join(entries[gpu.index] for gpu in found.usable)}

@@ -60,7 +60,11 @@ def apply_override(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]
 def pinned(environ: Mapping[str, str], gpus: Sequence[Gpu]) -> dict[str, str]:
     """An environment that sees just these. One layer only: the upper masks count within ROCr's, so they go."""
     kept = {name: value for name, value in environ.items() if name not in (*UPPER, "GPU_DEVICE_ORDINAL")}
-    return kept | {ROCR: ",".join(gpu.selector for gpu in gpus)}
+    return kept | {ROCR: selectors(gpus)}
+
+
+def selectors(gpus: Sequence[Gpu]) -> str:
+    return ",".join(gpu.selector for gpu in gpus)
 
 
 def describe(environ: Mapping[str, str]) -> str:

@@ -36,10 +36,12 @@ class Crew:
         self.cases: list[Case] = []  # as the reference worker collected them
         self.epoch = time.monotonic()
         self.show_output = True
+        self.planning = False  # busy with work that writes nothing, and may be broken off anywhere
         self._job, self._selection, self._scratch, self._logs = job, selection, scratch, logs
         # One seed for all workers, so that they build the same parameters from a set.
         self._environ = {**environ, "PYTHONHASHSEED": environ.get("PYTHONHASHSEED") or str(random.randrange(1, 2**32))}
         self._digest = ""
+        self._skips: set[int] = set()
         self._faults: Counter[str] = Counter()
         self._avoid: list[str] = []
         self._processes: list[Process] = []
@@ -70,7 +72,7 @@ class Crew:
         return Worker(
             process,
             number,
-            ",".join(gpu.selector for gpu in cards),
+            masks.selectors(cards),
             self._job.settings.timeout,
             self.epoch,
             self._faults,
@@ -86,7 +88,7 @@ class Crew:
                 test_id, file = worker.importing
                 if not file or len(crashed) >= _MOST_IMPORT_CRASHES:
                     raise
-                death.attempt.message += " while importing this file"
+                death.attempt.message += " while importing this"
                 crashed[test_id] = Result(test_id, "failed", [death.attempt], file)
                 worker = self.spawn(cards, **spec, avoid=[*self._avoid, *(result.file for result in crashed.values())])
                 continue
@@ -97,6 +99,7 @@ class Crew:
 
     async def adopt(self, reference: Worker) -> None:
         self.cases, self._digest = await reference.cases(), reference.digest
+        self._skips = {case.position for case in self.cases if case.skipped}
         self._avoid = [
             result.file for result in reference.settled.values() if result.telling.kind in ("crash", "timeout")
         ]
@@ -104,12 +107,17 @@ class Crew:
     async def enrol(self, worker: Worker) -> None:
         """Teach us where this worker keeps each of the reference's tests."""
         if worker.digest == self._digest:
+            worker.skips = self._skips
             return
-        own = [case.id for case in await worker.cases()]
+        collected = await worker.cases()
+        own = [case.id for case in collected]
         indices = match([case.id for case in self.cases], own)
         worker.index_of = lambda case: indices[case.position]
-        pairs = zip(self.cases, indices, strict=True)
-        unstable = {family(case.id) for case, index in pairs if index is not None and own[index] != case.id}
+        pairs = [(case, index) for case, index in zip(self.cases, indices, strict=True) if index is not None]
+        worker.skips = {case.position for case, index in pairs if collected[index].skipped}
+        for case, index in pairs:
+            case.skipped &= collected[index].skipped
+        unstable = {family(case.id) for case, index in pairs if own[index] != case.id}
         if fresh := sorted(unstable - self._unstable):
             console.warn(
                 f"the ids of {some(fresh)} differ between processes and are paired by position; seed their parameters"
@@ -121,9 +129,12 @@ class Crew:
         await self.enrol(worker)
         return worker
 
-    async def trial(self, cards: Cards, cases: Sequence[Case], how: str) -> dict[Case, Attempt]:
-        """Run tests in a fresh process that imports only their files. Other parameters would prove nothing."""
-        spec = {"only": sorted({case.file for case in cases}), "trace": None}
+    async def trial(self, cards: Cards, cases: Sequence[Case], how: str, whole: bool = False) -> dict[Case, Attempt]:
+        """Run tests in a fresh process, which imports only their files unless it is to import the `whole` shard.
+
+        Their ids must match, since other parameters would prove nothing.
+        """
+        spec = {"only": None if whole else sorted({case.file for case in cases}), "trace": None}
         try:
             worker = await self.collect(self.spawn(cards, **spec), cards, **spec)
             own = {case.id: case.position for case in await worker.cases()}

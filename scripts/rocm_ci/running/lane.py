@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from rocm_ci.planning.case import Case
 from rocm_ci.results.records import Attempt, Result
+from rocm_ci.rocm.masks import selectors
+from rocm_ci.running.health import Health
 from rocm_ci.running.retries import Ruling
 from rocm_ci.running.seats import Cards
 from rocm_ci.running.shift import Shift
@@ -22,16 +24,25 @@ class Lane:
     cards: Cards
     shift: Shift
     worker: Worker | None = None
+    latest: Worker | None = None  # even if it has ended: the next is likely to collect the same
     closed: str = ""  # why it takes no more tests
     wanted: int = 0  # trials that wait for the seat
     seat: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def trial(self, cases: Sequence[Case], how: str) -> dict[Case, Attempt]:
+    @property
+    def health(self) -> Health:
+        return self.shift.health[self.cards]
+
+    @property
+    def gpus(self) -> str:
+        return selectors(self.cards)
+
+    async def trial(self, cases: Sequence[Case], how: str, whole: bool = False) -> dict[Case, Attempt]:
         """The seat's own worker, if it is still there, ends its test and waits with its fixtures torn down."""
         self.wanted += 1
         async with self.seat:
             self.wanted -= 1
-            return await self.shift.crew.trial(self.cards, cases, how)
+            return await self.shift.crew.trial(self.cards, cases, how, whole)
 
     async def probe(self, case: Case) -> Attempt | None:
         return (await self.trial([case], "to check a GPU")).get(case)

@@ -11,6 +11,7 @@ from rocm_ci import console
 from rocm_ci.errors import Exit
 from rocm_ci.planning.case import Case
 from rocm_ci.results.records import Attempt
+from rocm_ci.running.examiner import Examiner
 from rocm_ci.running.health import WITNESSES
 from rocm_ci.running.lane import Lane
 from rocm_ci.running.process import Died
@@ -33,10 +34,12 @@ class Phase:
         self._queue = Queue(cases, share_groups=not shift.settings.keep_order)
         self._failures = deque(failures)
         self._settling: set[Case] = set()
+        self._examiner = Examiner(shift, lanes)
         self._busy = 0
         self._changed = asyncio.Event()
 
     async def run(self) -> None:
+        self._shift.check_limit(waiting=bool(self._queue))
         await asyncio.gather(*map(self._work, self._lanes))
         if self._queue and all(lane.closed for lane in self._lanes):
             self._shift.halt(
@@ -49,6 +52,7 @@ class Phase:
                 self._busy += 1
                 await task(lane)
                 self._busy -= 1
+                self._shift.check_limit(waiting=bool(self._queue))
                 self._changed.set()
             elif self._busy or self._queue or self._failures:
                 self._changed.clear()
@@ -60,35 +64,21 @@ class Phase:
         await self._dismiss(lane)
 
     def _task_for(self, lane: Lane) -> Task | None:
-        if self._suspect(lane):
+        if self._examiner.suspects(lane):
             return self._examine
         if self._may_run(lane, failed=False) and self._queue.offers(lane.number):
             return self._run_tests
         if lane.worker and not self._queue:
             return self._dismiss
-        examining = any(self._shift.health[other.cards].examining or self._suspect(other) for other in self._lanes)
-        return self._settle if self._failures and not examining and (not self._queue or self._at_limit(False)) else None
+        due = self._failures and (not self._queue or self._at_limit(False))
+        return self._settle if due and not self._examiner.undecided else None
 
     def _at_limit(self, failed: bool) -> bool:
         return self._shift.at_limit(len(self._failures) + len(self._settling) + failed)
 
     def _may_run(self, lane: Lane, failed: bool) -> bool:
-        held_up = self._shift.stop or lane.closed or self._shift.health[lane.cards].examining
-        return not (held_up or self._at_limit(failed) or self._suspect(lane))
-
-    def _peer(self, lane: Lane) -> Lane | None:
-        others = [other for other in self._lanes if other.cards != lane.cards and not other.closed]
-        return min(
-            others, key=lambda other: (len(self._shift.health[other.cards].failed), other.seat.locked()), default=None
-        )
-
-    def _suspect(self, lane: Lane) -> bool:
-        health = self._shift.health[lane.cards]
-        return (
-            bool(health.failed)
-            and not lane.closed
-            and health.suspect(has_peer=len(lane.cards) == 1 and bool(self._peer(lane)))
-        )
+        held_up = self._shift.stop or lane.closed or lane.health.examining
+        return not (held_up or self._at_limit(failed) or self._examiner.suspects(lane))
 
     async def _dismiss(self, lane: Lane) -> None:
         async with lane.seat:
@@ -105,6 +95,7 @@ class Phase:
                 lane.closed = f"a worker{f' on {lane.cards[0]}' if lane.cards else ''} cannot start ({cause})"
                 console.warn(lane.closed)
                 return
+            lane.latest = worker
             turn = self._take(lane, worker, failed=False)
             while turn:
                 turn = await self._run_one(lane, worker, turn)
@@ -128,37 +119,46 @@ class Phase:
 
     def _take(self, lane: Lane, worker: Worker, failed: bool) -> Turn | None:
         while not lane.wanted and self._may_run(lane, failed) and (case := self._queue.take(lane.number)):
-            if worker.index_of(case) is not None:
+            if not worker.shuns(case) or not self._rehome(lane, worker, case):
                 return Turn(case, self._queue.peek(lane.number))
-            self._rehome(lane, worker, case)
         return None
 
-    def _rehome(self, lane: Lane, worker: Worker, case: Case) -> None:
-        """This worker did not collect the test."""
-        owner = next((other for other in self._lanes if other.worker and other.worker.index_of(case) is not None), None)
-        if owner and not owner.closed:
+    def _rehome(self, lane: Lane, worker: Worker, case: Case) -> bool:
+        """This worker lacks or would skip a test that another has. False if it is to run, and skip, here after all."""
+        owners = (
+            other for other in self._lanes if not other.closed and not (other.latest and other.latest.shuns(case))
+        )
+        scout = self._shift.scout
+        if owner := next(owners, None):
             self._queue.reserve(owner.number, case)
             self._changed.set()
+        elif scout and scout.gpus != worker.gpus and not case.serial and not scout.shuns(case):
+            self._shift.wider.append(case)
+        elif worker.index_of(case) is not None:
+            return False
         elif cause := worker.settled.get(case.id.partition("::")[0]):
             self._note(lane, worker, case, [replace(cause.attempts[0])])
         else:
-            self._ledger.leave_out(
-                [case], "lost", "a later process did not collect it; make its parameters the same each time"
-            )
+            reason = "a later process did not collect it; make its parameters the same each time"
+            self._ledger.leave_out([case], "lost", reason)
+        return True
 
     def _note(self, lane: Lane, worker: Worker, case: Case, attempts: list[Attempt]) -> None:
         last = attempts[-1]
         self._queue.observe(lane.number, case, last.seconds, last.setup_seconds)
-        self._shift.health[lane.cards].note(case, last)
+        lane.health.note(case, last)
         excused = self._shift.excused.pop(case, [])
+        before = len(worker.ran) - 1 if self._shift.crew.framework.shares_process and case in worker.ran[-1:] else 0
+        failure = Failure(case, attempts, worker.ran, before)
+        # An expected failure can meet an earlier test's GPU fault, and would hide it.
+        if last.outcome == "failed" or failure.may_be_inherited:
+            self._failures.append(failure)
         if last.outcome == "failed":
-            before = len(worker.ran) - 1 if self._shift.crew.framework.shares_process and case in worker.ran[-1:] else 0
-            self._failures.append(Failure(case, attempts, worker.ran, before))
             self._ledger.hold(case, attempts)
         elif len(attempts) > 1 and last.outcome == "passed":
             self._ledger.rule(Ruling(case, "flaky", attempts, "Flaky: it passed when a plugin ran it again"))
         else:
-            note = f"It failed only on GPU {excused[0].gpus}, which was dropped" if excused else ""
+            note = f"It first ran on GPU {excused[0].gpus}, which was dropped" if excused else ""
             self._ledger.rule(Ruling(case, last.outcome, [*excused, *attempts], note))
             if last.outcome == "passed":
                 self._shift.controls.setdefault(case.file or case.id, case)
@@ -169,9 +169,9 @@ class Phase:
         failure, settings = self._failures.popleft(), self._shift.settings
         self._settling.add(failure.case)
         if not (settings.retries or failure.may_be_inherited):
-            rulings = [Ruling(failure.case, "failed", failure.attempts)]
+            rulings = [Ruling(failure.case, failure.attempts[-1].outcome, failure.attempts)]
         elif self._shift.retried >= settings.retry_budget:
-            rulings = [Ruling(failure.case, "failed", failure.attempts)]
+            rulings = [Ruling(failure.case, failure.attempts[-1].outcome, failure.attempts)]
             if self._shift.retried == settings.retry_budget:
                 self._ledger.progress.say(
                     f"The retry-budget of {settings.retry_budget} is spent; other failures stand as they are"
@@ -180,49 +180,24 @@ class Phase:
         else:
             self._shift.retried += 1
             # On another card, if there is one, so that a sick card cannot confirm its own failure.
-            same_card = failure.attempts[-1].gpus == ",".join(gpu.selector for gpu in lane.cards)
-            host = (self._peer(lane) if same_card else None) or lane
+            same_card = failure.attempts[-1].gpus == lane.gpus
+            host = (self._examiner.peer(lane) if same_card else None) or lane
             mates = [mate for mate in self._shift.by_file.get(failure.case.file, ()) if _alike(mate, failure.case)]
-            rulings = await Inquiry(failure, host.trial, settings.retries, mates, self._ledger.seconds).settle()
+            others = len(self._shift.by_file) > 1
+            rulings = await Inquiry(failure, host.trial, settings.retries, mates, self._ledger.seconds, others).settle()
         self._settling.discard(failure.case)
         for ruling in rulings:
             self._ledger.rule(ruling)
-        self._shift.check_limit()
 
     async def _examine(self, lane: Lane) -> None:
-        health, peer = self._shift.health[lane.cards], self._peer(lane) if len(lane.cards) == 1 else None
-        controls = [*list(self._shift.controls.values())[-WITNESSES:], *self._queue.least_likely(WITNESSES)]
-        health.examining = True
         self._queue.give_back(lane.number)
         self._changed.set()
-        reason = await health.examine(lane.probe, peer.probe if peer else None, controls)
-        health.examining = False
-        if reason:
-            self._drop(lane, reason)
-
-    def _drop(self, lane: Lane, reason: str) -> None:
-        health = self._shift.health[lane.cards]
-        health.dropped = f"{' and '.join(map(str, lane.cards)) or 'the GPU'} is dropped: {reason}"
-        console.warn(health.dropped)
-        for other in (other for other in self._lanes if other.cards == lane.cards):
-            other.closed = health.dropped
-        if all(other.closed for other in self._lanes):
-            self._shift.halt(
-                Exit.ENVIRONMENT, f"infrastructure fault: no GPU is left, as {health.dropped}; re-run on another runner"
-            )
-            return
-        # What failed only there has not been tested yet.
-        results = {case: self._ledger.run.results.get(case.id) for case in health.failed if case not in self._settling}
-        gpus = ",".join(gpu.selector for gpu in lane.cards)
-        again = {
-            case: result.attempts if result else []
-            for case, result in results.items()
-            if not result or (result.outcome == "failed" and all(attempt.gpus == gpus for attempt in result.attempts))
-        }
-        self._failures = deque(failure for failure in self._failures if failure.case not in again)
-        self._shift.excused |= again
-        self._ledger.progress.take_back(len(again))
-        self._queue.give_back(lane.number, again)
+        if await self._examiner.examine(lane, self._queue.least_likely(WITNESSES)):
+            again = self._examiner.untested(lane, self._settling)
+            self._failures = deque(failure for failure in self._failures if failure.case not in again)
+            self._shift.excused |= again
+            self._ledger.progress.take_back(len(again))
+            self._queue.give_back(lane.number, again)
 
 
 def _alike(one: Case, other: Case) -> bool:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rocm_ci.planning.case import Case
 from rocm_ci.results.records import Attempt
 from rocm_ci.rocm import faults
 
+_ALONE, _OWN = "alone", "in pytest's order"
 REPLAY_SECONDS = 30.0  # of earlier tests, in one replay
 
 # Runs tests in a fresh process, in order, and gives the attempts of those that it reached.
-Trial = Callable[[Sequence[Case], str], Awaitable[Mapping[Case, Attempt]]]
+# It is told what the trial is for, and whether to import all of the shard's files.
+Trial = Callable[[Sequence[Case], str, bool], Awaitable[Mapping[Case, Attempt]]]
 
 
 @dataclass
@@ -48,15 +50,19 @@ class Inquiry:
     retries: int
     file_mates: Sequence[Case]  # the tests of its file, in pytest's own order
     seconds: Callable[[Case], float]
+    has_other_files: bool = False  # whose import may be what breaks the test
     attempts: list[Attempt] = field(init=False)
 
     async def settle(self) -> list[Ruling]:
         """The ruling on the failed test, followed by one on the true culprit, if that is another."""
         self.attempts = list(self.failure.attempts)
         inherited = self.failure.may_be_inherited
+        if self.attempts[-1].outcome != "failed":
+            await self._after([], _ALONE)
+            return [] if _poisons(self.attempts[-1]) else (await self._blame_earlier())[1:]
         alone = None
         for _ in range(max(self.retries, inherited)):
-            alone = await self._after([], "alone")
+            alone = await self._after([], _ALONE)
             if alone != "failed":
                 break
         if alone == "passed" and inherited and (rulings := await self._blame_earlier()):
@@ -68,10 +74,10 @@ class Inquiry:
     async def _passes_alone(self) -> Ruling:
         ours = self._affordable(self.failure.before)
         own = self._in_own_order(ours)
-        # Plain pytest would be red, so we must be too.
-        if own and await self._after(own, "in pytest's order") == "failed":
-            note = "Order-dependent: it passes alone, but fails after earlier tests in pytest's own order"
-            return self._ruling("failed", note, own)
+        # Plain pytest would be red, so we must be too. Twice, or a flaky test would often be taken for this.
+        if (own or self.has_other_files) and await self._after(own, _OWN) == "failed" == await self._after(own, _OWN):
+            cause = "after earlier tests in pytest's own order" if own else "once the other test files are imported"
+            return self._ruling("failed", f"Order-dependent: it passes alone, but fails {cause}", own)
         if ours and ours != own and await self._after(ours, "in the ranked order") == "failed":
             note = "Order-dependent: it passes alone and in pytest's own order, but fails in the ranked order"
             return self._ruling("passed", note, ours)
@@ -81,7 +87,7 @@ class Inquiry:
         earlier = [case for case in self.file_mates if case.position < self.failure.case.position]
         in_order = [case for case in self.failure.before if case.file == self.failure.case.file] == earlier
         own = self._affordable(earlier)
-        if own and not in_order and await self._after(own, "in pytest's order") == "passed":
+        if own and not in_order and await self._after(own, _OWN) == "passed":
             note = "Order-dependent: it passes only in pytest's own order; set keep-order, or make it stand alone"
             return self._ruling("passed", note, own)
         return self._ruling("failed")
@@ -92,7 +98,7 @@ class Inquiry:
         clean, guilty, evidence = 0, len(before) + 1, None
         while guilty - clean > 1:
             length = (clean + guilty) // 2 if evidence else min(len(before), max(1, 4 * clean))
-            attempts = await self.trial([*before[-length:], victim], "to place a GPU fault")
+            attempts = await self.trial([*before[-length:], victim], "to place a GPU fault", False)
             if faulted := next(filter(_poisons, attempts.values()), None):
                 guilty, evidence = length, faulted
             else:
@@ -103,18 +109,24 @@ class Inquiry:
         blame = f"It caused the GPU fault that surfaced in {victim.id}"
         return [
             self._ruling("passed", f"It passes alone; its first attempt met a GPU fault caused by {culprit.id}"),
-            Ruling(culprit, "failed", [evidence], blame, after=[*before[-guilty:], victim]),
+            Ruling(
+                culprit,
+                "failed",
+                [replace(evidence, outcome="failed", kind="", message=_told(evidence))],
+                blame,
+                after=[*before[-guilty:], victim],
+            ),
         ]
 
     async def _after(self, earlier: Sequence[Case], how: str) -> str | None:
         """The test's outcome when it runs after these. None if the process never got to it."""
-        attempt = (await self.trial([*earlier, self.failure.case], how)).get(self.failure.case)
+        attempt = (await self.trial([*earlier, self.failure.case], how, how != _ALONE)).get(self.failure.case)
         self.attempts += [attempt] if attempt else []
         return attempt.outcome if attempt else None
 
     def _ruling(self, outcome: str, note: str = "", earlier: Sequence[Case] = ()) -> Ruling:
         after = [*earlier, self.failure.case] if earlier else []
-        return Ruling(self.failure.case, outcome, self.attempts, note, bool(earlier), after)
+        return Ruling(self.failure.case, outcome, self.attempts, note, note.startswith("Order"), after)
 
     def _in_own_order(self, ours: Sequence[Case]) -> list[Case]:
         earlier = [case for case in {*ours, *self.file_mates} if case.position < self.failure.case.position]
@@ -129,5 +141,10 @@ class Inquiry:
         return list(cases[start:])
 
 
+def _told(attempt: Attempt) -> str:
+    """An expected failure has its reason for a message, and the error in its details."""
+    return attempt.details if attempt.kind == "xfail" else attempt.message
+
+
 def _poisons(attempt: Attempt) -> bool:
-    return attempt.outcome == "failed" and bool(attempt.fault) and faults.BY_NAME[attempt.fault].poisons
+    return bool(attempt.fault) and faults.BY_NAME[attempt.fault].poisons

@@ -100,8 +100,7 @@ def run_shard(
             announce(ranking)
             await supervisor.run(ranking, ledger)
             end.suite_has_tests = await _suite_has_tests(assignment, crew, supervisor)
-            # A limit that the very last test reaches has stopped nothing.
-            if supervisor.stop and (supervisor.stop[0] != Exit.INCOMPLETE or log.run.unaccounted()):
+            if supervisor.stop:
                 end.exit, end.reason = supervisor.stop
 
         try:
@@ -164,6 +163,8 @@ def _supervise(assignment: Assignment, logs: Path | None, work: Callable[[Crew],
             received.append(signal.Signals(number).name)
             if not loop.is_closed():
                 loop.call_soon_threadsafe(task.cancel)
+            if crew.planning and len(received) == 1:
+                raise asyncio.CancelledError  # the loop would not get a turn until the ranking is done
 
         for number in _SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
@@ -218,9 +219,9 @@ def _earlier(folder: Path, header: Header) -> Run | None:
         console.note(f"There is nothing to resume in {folder}, so this run starts from the beginning")
         return None
     run = journal.read(folder / journal.NAME)
-    for name in ("commit", "platform", "suite", "shard", "shards", "selection", "plan", "mode"):
+    for name in ("commit", "platform", "suite", "shard", "shards", "selection", "inputs", "plan", "mode"):
         if (run.results or run.collected) and getattr(run.header, name) != getattr(header, name):
-            what = "paths" if name == "selection" else name
+            what = {"selection": "paths", "inputs": "arguments or uncommitted edits"}.get(name, name)
             raise BadInput(
                 f"cannot resume {folder}, whose run differs in its {what}; repeat that run's flags, or start afresh"
             )

@@ -14,6 +14,7 @@ from rocm_ci.running.crew import Crew
 from rocm_ci.running.health import Health
 from rocm_ci.running.ledger import Ledger
 from rocm_ci.running.seats import Cards
+from rocm_ci.running.worker import Worker
 
 
 @dataclass
@@ -22,6 +23,8 @@ class Shift:
     ledger: Ledger
     settings: Settings
     max_failures: int
+    scout: Worker | None = None  # collected with every card in view
+    wider: list[Case] = field(default_factory=list)  # tests that only it would run
     retried: int = 0
     stop: tuple[Exit, str] | None = None
     health: dict[Cards, Health] = field(default_factory=lambda: defaultdict(Health))
@@ -40,8 +43,9 @@ class Shift:
     def at_limit(self, unsettled: int) -> bool:
         return 0 < self.max_failures <= self.ledger.failures + unsettled
 
-    def check_limit(self) -> None:
-        if self.at_limit(0):
+    def check_limit(self, waiting: bool = False) -> None:
+        # A limit that the very last test reaches stops nothing.
+        if self.at_limit(0) and (waiting or self.ledger.run.unaccounted()):
             self.halt(Exit.INCOMPLETE, f"stopped early, at max-failures {self.max_failures}")
 
     def halt(self, code: Exit, reason: str) -> None:

@@ -6,6 +6,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from rocm_ci import console
 from rocm_ci.config.settings import Settings
@@ -13,7 +14,7 @@ from rocm_ci.errors import Exit
 from rocm_ci.planning.case import Case
 from rocm_ci.planning.ranking import Ranking
 from rocm_ci.plugin.channel import Message
-from rocm_ci.results.records import Attempt, Result
+from rocm_ci.results.records import Attempt, Result, Run
 from rocm_ci.rocm.gpu import Gpu
 from rocm_ci.running.crew import Crew
 from rocm_ci.running.lane import SESSION, Lane
@@ -26,6 +27,7 @@ from rocm_ci.running.shift import Shift
 from rocm_ci.running.worker import Worker
 from rocm_ci.text import count, first_line
 
+T = TypeVar("T")
 Ranker = Callable[[Sequence[Case]], Ranking]
 
 
@@ -44,18 +46,23 @@ class Supervisor:
         self.settled: list[Result] = []
         self.stop: tuple[Exit, str] | None = None
         self._crew, self._settings, self._gpus = crew, settings, list(gpus)
+        self._scout: Worker | None = None
         self._ready: list[tuple[Cards, Worker]] = []
 
     async def collect(self, prepare: Callable[[], Ranker], *, one_worker: bool = False) -> Ranking:
         """`prepare` reads the change while the workers import the tests."""
         usual = Need(self._settings.gpus_per_test if self._settings.gpus_per_test <= len(self._gpus) else 0)
-        seats = seats_for(usual, self._gpus, self._settings)[: 1 if one_worker else None]
+        seats, everything = seats_for(usual, self._gpus, self._settings), tuple(self._gpus)
+        # Tests that count GPUs on import are fewer, or skipped, in a pinned worker. A scout sees them as pytest would.
+        scouting = self._crew.framework.shares_process and 0 < len(seats[0]) < len(everything)
+        seats = [*([everything] if scouting else []), *seats][: 1 if one_worker else None]
         spawned = [self._crew.spawn(cards) for cards in seats]
-        rank = prepare()
+        rank = self._interruptibly(prepare)
         outcomes = await asyncio.gather(*map(self._collected, spawned, seats))
         self._ready = [
             (cards, worker) for cards, worker in zip(seats, outcomes, strict=True) if isinstance(worker, Worker)
         ]
+        self._scout = outcomes[0] if scouting and isinstance(outcomes[0], Worker) else None
         try:
             if not self._ready:
                 raise next(outcome for outcome in outcomes if isinstance(outcome, Died))
@@ -67,7 +74,7 @@ class Supervisor:
                 await self._crew.enrol(worker)
         except Died as death:
             raise self._crew.framework.diagnose(death) or CannotStart(death.attempt) from None
-        return rank(self._crew.cases)
+        return self._interruptibly(lambda: rank(self._crew.cases))
 
     def arrange(self, cases: Sequence[Case], urgent: int) -> tuple[list[list[Case]], list[Case]]:
         """The phases in running order, and the tests that want more GPUs than there are."""
@@ -91,6 +98,7 @@ class Supervisor:
         shift = Shift(
             self._crew, ledger, self._settings, self._settings.max_failures or self.hello.get("max_failures", 0)
         )
+        shift.scout = self._scout
         for result in self.settled:
             ledger.settle_file(result)
         # A resumed run has results already, and perhaps failures that were still to be retried.
@@ -104,14 +112,26 @@ class Supervisor:
         self._leave_out_for_gpus(lacking, ledger)
         ledger.leave_out([case for case in ranking.left_out if case.id not in done], "budget", ranking.budget_note)
         ledger.progress.begin(sum(case.id not in run.unsettled for cases in ordered for case in cases))
-        shift.check_limit()
         for cases in ordered:
-            if not shift.stop:
-                await self._run_phase(shift, cases)
+            await self._run_phase(shift, cases)
+        if shift.wider:
+            console.note(
+                f"{count(len(shift.wider), 'test')} would not run on fewer GPUs, and so get all of them, one at a time"
+            )
+            for case in shift.wider:
+                case.serial = True
+            await self._run_phase(shift, shift.wider)
         await self._dismiss_ready(shift)
         if self.hello.get("coverage") and not shift.stop and (failure := await self._crew.report_coverage()):
             ledger.settle(Result("<coverage>", "failed", [failure]))
         self.stop = shift.stop
+
+    def _interruptibly(self, work: Callable[[], T]) -> T:
+        self._crew.planning = True
+        try:
+            return work()
+        finally:
+            self._crew.planning = False
 
     async def _collected(self, worker: Worker, cards: Cards) -> Worker | Died:
         try:
@@ -126,18 +146,29 @@ class Supervisor:
         needs = [need_of(case, self._settings, len(self._gpus)) for case in cases]
         self._leave_out_for_gpus([case for case, need in zip(cases, needs, strict=True) if need is None], shift.ledger)
         cases = [case for case, need in zip(cases, needs, strict=True) if need]
-        if not cases:
+        if not cases or shift.stop:
             return
         need = max(filter(None, set(needs)), key=lambda need: (need.serial, need.gpus))
         lanes = [Lane(number, cards, shift) for number, cards in enumerate(seats_for(need, self._gpus, self._settings))]
         for lane in lanes:
             if waiting := next((pair for pair in self._ready if pair[0] == lane.cards), None):
                 self._ready.remove(waiting)
-                lane.worker = waiting[1]
+                lane.worker = lane.latest = waiting[1]
         await self._dismiss_ready(shift)
         run = shift.ledger.run
-        failures = [Failure(case, run.results[case.id].attempts) for case in cases if case.id in run.unsettled]
+        failures = [self._resumed(case, run) for case in cases if case.id in run.unsettled]
         await Phase(shift, lanes, [case for case in cases if case.id not in run.unsettled], failures).run()
+
+    def _resumed(self, case: Case, run: Run) -> Failure:
+        """With what its process had run before it, since that may be why it failed."""
+        attempts = run.results[case.id].attempts
+        by_id = {each.id: each for each in self._crew.cases if self._crew.framework.shares_process}
+        process = [
+            by_id[test]
+            for test, result in run.results.items()
+            if test in by_id and result.attempts[0].worker == attempts[0].worker
+        ]
+        return Failure(case, attempts, process, process.index(case) if process else 0)
 
     async def _dismiss_ready(self, shift: Shift) -> None:
         """Workers that have no seat go first, since an idle one holds memory on its card."""

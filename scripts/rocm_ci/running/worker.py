@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from rocm_ci import console
@@ -45,6 +45,7 @@ class Worker:
         self.settled: dict[str, Result] = {}  # files that failed to import, or were skipped whole
         self.importing = ("", "")  # id and file
         self.index_of: Callable[[Case], int | None] = lambda case: case.position
+        self.skips: Collection[int] = ()  # the positions of tests that a marker skips here
         self.ran: list[Case] = []
         self.stop = ""  # a plugin's reason to end the session
         self.poisoned = False
@@ -59,6 +60,10 @@ class Worker:
     @property
     def usable(self) -> bool:
         return not (self.poisoned or self.process.ended.is_set())
+
+    def shuns(self, case: Case) -> bool:
+        """Whether this worker lacks the test, or would skip it though another would not."""
+        return self.index_of(case) is None or (not case.skipped and case.position in self.skips)
 
     async def collect(self) -> None:
         """Raises Died, and `importing` then names the file at fault, if there is one."""
@@ -136,13 +141,17 @@ class Worker:
         self.process.output.mark()
         self.process.send({"type": "quit"})
         self.process.allow(_EXIT_SECONDS if self.poisoned else max(self._timeout, _LEAST_PATIENCE), "Shutdown")
-        threads = None
+        threads, objected = None, False
         try:
             while True:
-                if (message := await self.process.receive())["type"] == "bye" and not self.poisoned:
-                    threads = message["threads"]
-                    self.process.allow(_EXIT_SECONDS if threads else _LEAST_PATIENCE, "Shutdown")
+                if (message := await self.process.receive())["type"] == "bye":
+                    threads, objected = message["threads"], message["objected"]
+                    self.process.allow(_EXIT_SECONDS if threads or self.poisoned else _LEAST_PATIENCE, "Shutdown")
         except Died as death:
+            if objected:
+                return Attempt(
+                    "failed", kind="error", message="A plugin failed the session", output=death.attempt.output
+                )
             # pytest exits 5 when it had nothing to collect.
             if self.poisoned or death.status in (0, 5) or (death.status == 1 and self._saw_failure):
                 return None

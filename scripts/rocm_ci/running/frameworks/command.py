@@ -62,7 +62,9 @@ def run(case: Message, spec: Message) -> Attempt:
         attempt = Attempt("failed", kind="error", message="The command reported no tests", output=finished.output)
     else:
         attempt = Attempt("passed")
-    attempt.parts = parts
+    # One program run with two sets of flags has the same tests twice, and a pass must not hide a failure.
+    suffix = f" ({case['id']})" if len(set(spec["commands"])) > 1 else ""
+    attempt.parts = {name + suffix: part for name, part in parts.items()}
     return attempt
 
 

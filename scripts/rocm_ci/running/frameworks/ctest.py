@@ -90,6 +90,8 @@ def units(tests: dict[str, dict[str, Any]]) -> list[list[str]]:
 
 def run(case: Message, spec: Message) -> Attempt:
     names = case.get("members") or [case["id"]]
+    if case["skipped"] and len(names) == 1:
+        return Attempt("skipped", message="Disabled")  # asked to run it, ctest may complain of having no tests
     # By number, since a pattern that names many tests outgrows ctest's limit. ctest counts among the tests that
     # the user's filters match, and then adds their fixtures.
     matched = _listing(spec["build"], *spec["args"], "--fixture-exclude-any", ".*")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import math
 import os
+import select
 import subprocess
 import sys
 import time
@@ -20,6 +22,7 @@ from rocm_ci.running.frameworks.interface import Launch
 from rocm_ci.running.process import Died, ending
 
 _LAST_BYTES = 20_000
+_LINGER_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,24 @@ def diagnose(death: Died) -> Problem | None:
 
 
 def execute(command: Sequence[str], environ: Mapping[str, str] | None = None) -> Finished:
-    """The output goes to our log, where the supervisor finds it if it has to kill us."""
-    start = os.fstat(1).st_size
-    status = subprocess.call(command, env=environ)
-    output = os.pread(1, _LAST_BYTES, max(start, os.fstat(1).st_size - _LAST_BYTES))
-    return Finished(status, output.decode(errors="replace"))
+    """The output goes on to our log, where the supervisor finds it if it has to kill us.
+
+    It goes through a pipe, because `>/dev/stderr` would empty a file.
+    """
+    last = b""
+    with subprocess.Popen(command, env=environ, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        assert process.stdout is not None
+        deadline = math.inf
+        # A child that lingers keeps the pipe open, so the end of the process counts, and not that of the pipe.
+        while time.monotonic() < deadline:
+            if select.select([process.stdout], [], [], _LINGER_SECONDS / 2)[0]:
+                if not (data := os.read(process.stdout.fileno(), 2**16)):
+                    break
+                os.write(1, data)
+                last = (last + data)[-_LAST_BYTES:]
+            if process.poll() is not None:
+                deadline = min(deadline, time.monotonic() + _LINGER_SECONDS)
+    return Finished(process.returncode, last.decode(errors="replace"))
 
 
 def scratch_file(spec: Message) -> Path:

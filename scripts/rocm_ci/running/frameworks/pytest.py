@@ -56,8 +56,15 @@ class Pytest:
             path = os.path.relpath(self._job.root / case.file, self._job.folder)
             _, separator, name = case.id.partition("::")
             names.append(path + separator + name if len(cases) <= _MOST_NAMED else path)
-        python = self._job.settings.python or "python"
-        return shlex.join([python, "-m", "pytest", *dict.fromkeys(names), *self._job.settings.args])
+        args = self._job.settings.args
+        # A path among the arguments would bring all its tests along. After an option it may be that option's value.
+        options = [
+            arg
+            for before, arg in zip(("", *args), args, strict=False)
+            if (before.startswith("-") and "=" not in before)
+            or not os.path.exists(self._job.folder / arg.partition("::")[0])
+        ]
+        return shlex.join([self._job.settings.python or "python", "-m", "pytest", *dict.fromkeys(names), *options])
 
     def diagnose(self, death: Died) -> Problem | None:
         output = death.attempt.output

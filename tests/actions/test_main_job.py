@@ -5,7 +5,7 @@ import pytest
 
 from acting import DEPS, act, artifacts, offline, workflow
 from machines import add_gpus, add_rocm
-from mirror import TARBALL
+from mirror import TARBALL, add_release
 from rocm_ci.local.mapping import export_toolkit
 from support import ROOT, Project, execute
 
@@ -220,3 +220,20 @@ def test_plain_act_with_the_documented_flags(project, runner, tmp_path):
     env = {"TOOLKIT": export_toolkit(tmp_path / "toolkit"), "ROCM_CI_DEPS": DEPS, "XDG_CACHE_HOME": tmp_path / "cache"}
     done = execute([*offline(), "bash", "-c", re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]], project.root, env)
     assert (done.code, project.report(*artifacts(project)).json["counts"]["passed"]) == (0, 5), done.text
+
+
+def test_wheels_and_the_deep_check_through_the_action(project, sysroot, mirror):
+    add_gpus(sysroot, "gfx942")
+    add_release(mirror, "10.0.0")
+    steps = f"""
+        - id: rocm
+          uses: org/rocm-ci/actions/setup-rocm@v1
+          with: {{install: wheels, install-source: "{mirror.url}/whl/", min-free-gb: 0}}
+        - run: echo "${{ROCM_HOME##*/}} ${{{{ steps.rocm.outputs.rocm-version }}}}" > "$OUT/later.log"
+        - uses: org/rocm-ci/actions/setup-rocm@v1
+          with: {{deep-check: true}}
+    """
+    done = act(workflow(project, steps), online=True)
+    assert project.lines("later.log") == ["_rocm_sdk_devel 10.0.0"], done.text
+    # The hipcc in these wheels is an empty file.
+    assert (done.code, done.out.count("::error::hipcc cannot compile for gfx942")) == (1, 1)

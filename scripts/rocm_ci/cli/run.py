@@ -17,6 +17,7 @@ from rocm_ci.planning.ranking import Ranking
 from rocm_ci.planning.shards import Shard, parse_shard
 from rocm_ci.report import audit, reasons
 from rocm_ci.results import plan_file
+from rocm_ci.results.folder import record_dry_run
 from rocm_ci.results.tally import tally
 from rocm_ci.running import session
 from rocm_ci.running.session import Assignment
@@ -66,7 +67,7 @@ def main(args: argparse.Namespace) -> Exit:
 
 def execute(assignment: Assignment, results: Path, *, resume: bool = False) -> Exit:
     if assignment.header.mode == "dry-run":
-        session.record_dry_run(assignment.header, results)
+        record_dry_run(assignment.header, results)
         return _list(assignment, lambda listing: _foretell(assignment, listing))
     run = session.run_shard(assignment, results, lambda ranking: _announce(assignment, ranking), resume=resume)
     total = tally([run], every_shard=False)

@@ -1,30 +1,26 @@
-"""Run a shard, or list it: the results folder, signals, and results that are whole however the run ends."""
+"""Run a shard, or list it: signals, and results that are whole however the run ends."""
 
 from __future__ import annotations
 
 import asyncio
-import fcntl
-import os
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rocm_ci import console
 from rocm_ci.config.project import Job
-from rocm_ci.errors import BadInput, Exit, Problem
-from rocm_ci.files import ignored_by_git
+from rocm_ci.errors import Exit, Problem
 from rocm_ci.planning.case import Case
 from rocm_ci.planning.ranking import Ranking
 from rocm_ci.planning.shards import Rule
-from rocm_ci.results import footprints, journal, junit_out
+from rocm_ci.results import footprints, junit_out
+from rocm_ci.results.folder import claimed, cleared, earlier, write_junit
 from rocm_ci.results.journal import Journal
 from rocm_ci.results.records import End, Header, NotRun, Result, Run
-from rocm_ci.results.tally import tally
 from rocm_ci.rocm.gpu import Gpu
 from rocm_ci.running.crew import Crew
 from rocm_ci.running.frameworks.interface import Framework
@@ -79,8 +75,8 @@ def list_shard(assignment: Assignment) -> Listing:
 def run_shard(
     assignment: Assignment, folder: Path, announce: Callable[[Ranking], None], *, resume: bool = False
 ) -> Run:
-    with _claimed(folder):
-        log = Journal(folder, assignment.header, _earlier(folder, assignment.header) if resume else _cleared(folder))
+    with claimed(folder):
+        log = Journal(folder, assignment.header, earlier(folder, assignment.header) if resume else cleared(folder))
         ledger = Ledger(log, Progress(), assignment.job, assignment.framework)
         end, began = End(), time.monotonic()
         copies: list[str] = []  # where the user's own --junitxml asks for one
@@ -116,17 +112,6 @@ def run_shard(
             end.seconds = round(time.monotonic() - began, 3)
             _finish(ledger, log, end, [folder / junit_out.NAME, *map(Path, copies)])
     return log.run
-
-
-def write_junit(path: Path, run: Run) -> None:
-    problems = tally([run], every_shard=False).problems
-    path.parent.mkdir(parents=True, exist_ok=True)
-    junit_out.write(path, run, "; ".join(reason for code, reason in problems if code != Exit.NO_TESTS))
-
-
-def record_dry_run(header: Header, folder: Path) -> None:
-    with _claimed(folder):
-        Journal(folder, header, _cleared(folder)).end(End())
 
 
 def _finish(ledger: Ledger, log: Journal, end: End, junit_paths: Sequence[Path]) -> None:
@@ -183,47 +168,3 @@ def _supervise(assignment: Assignment, logs: Path | None, work: Callable[[Crew],
     with tempfile.TemporaryDirectory(prefix="rocm-ci-", ignore_cleanup_errors=True) as scratch:
         asyncio.run(main(Path(scratch)))
     return received[0] if received else ""
-
-
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    try:
-        ignored_by_git(folder)
-        folder.mkdir(exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise BadInput(f"results: cannot make the folder {folder} ({error.strerror}); choose another") from None
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInput(f"results: another run is writing to {folder}; give each run a folder of its own") from None
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _cleared(folder: Path) -> Run | None:
-    """Only our own files go: the folder may be one that the user keeps other things in."""
-    for stale in (
-        folder / junit_out.NAME,
-        *folder.glob("logs/worker-*.log"),
-        *folder.glob(f"{footprints.FOLDER}/worker-*.jsonl"),
-    ):
-        stale.unlink(missing_ok=True)
-    return None
-
-
-def _earlier(folder: Path, header: Header) -> Run | None:
-    if not (folder / journal.NAME).exists():
-        console.note(f"There is nothing to resume in {folder}, so this run starts from the beginning")
-        return None
-    run = journal.read(folder / journal.NAME)
-    for name in ("commit", "platform", "suite", "shard", "shards", "selection", "inputs", "plan", "mode"):
-        if (run.results or run.collected) and getattr(run.header, name) != getattr(header, name):
-            what = {"selection": "paths", "inputs": "arguments or uncommitted edits"}.get(name, name)
-            raise BadInput(
-                f"cannot resume {folder}, whose run differs in its {what}; repeat that run's flags, or start afresh"
-            )
-    (folder / junit_out.NAME).unlink(missing_ok=True)
-    return run

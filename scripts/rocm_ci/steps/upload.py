@@ -10,8 +10,8 @@ from rocm_ci.github import artifacts, toolkit
 from rocm_ci.report import markdown
 from rocm_ci.report.annotations import for_failures
 from rocm_ci.results import journal, junit_out
+from rocm_ci.results.folder import write_junit
 from rocm_ci.results.tally import tally
-from rocm_ci.running.session import write_junit
 from rocm_ci.steps import shared
 from rocm_ci.text import quoted
 

@@ -79,3 +79,12 @@ def test_two_jobs_with_one_artifact_name_are_not_green(project):
     done = act(workflow(project.write(TESTS), step * 2))
     assert done.code == 1
     assert "already exists" in done.out
+
+
+def test_the_report_excuses_a_failure_that_trunk_has_too(pipeline):
+    assert act(pipeline, BREAK="b").code == 1
+    pipeline.branch({"notes.txt": ""})
+    done = act(pipeline, "--label", "ciflow/rocm-mi300", BREAK="b")
+    assert "✅ rocm-ci, `all shards`: 5 passed, 1 failed (1 excused)" in done.out
+    assert "**broken-trunk** `It fails in the same way at the base" in done.out
+    assert "rocm/report: success" in done.out

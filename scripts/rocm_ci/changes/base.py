@@ -59,25 +59,25 @@ def _search(git: Git, head: str, given: str, event: Event, trunk: Sequence[str])
 
 def obtain(git: Git, commit: str) -> str:
     if not git.commit(commit):
-        _fetch(git, 1, commit)
+        fetch(git, 1, commit)
     return git.commit(commit)
 
 
 def _merge_base(git: Git, head: str, ref: str) -> str:
     tip = git.commit(ref) or git.commit(f"origin/{ref}")
-    if not tip and _fetch(git, 1, ref.removeprefix("origin/")):
+    if not tip and fetch(git, 1, ref.removeprefix("origin/")):
         tip = git.commit("FETCH_HEAD")
-    elif not tip and git.is_shallow() and _fetch(git, _DEPTHS[0], head):
+    elif not tip and git.is_shallow() and fetch(git, _DEPTHS[0], head):
         tip = git.commit(ref)  # such as HEAD~1
     if not tip:
         return ""
     for depth in _DEPTHS:
-        if (base := git.text("merge-base", tip, head)) or not git.is_shallow() or not _fetch(git, depth, tip, head):
+        if (base := git.text("merge-base", tip, head)) or not git.is_shallow() or not fetch(git, depth, tip, head):
             return base
     return git.text("merge-base", tip, head)
 
 
-def _fetch(git: Git, depth: int, *refs: str) -> bool:
+def fetch(git: Git, depth: int, *refs: str) -> bool:
     # A colon would make it a refspec, which writes to the user's branches.
     if not all(ref and ":" not in ref and not ref.startswith(("-", "+")) for ref in refs):
         return False

@@ -6,6 +6,9 @@ import argparse
 from pathlib import Path
 
 from rocm_ci import console
+from rocm_ci.changes.git import Git
+from rocm_ci.cli.judging import give_verdicts
+from rocm_ci.config.project import find_root
 from rocm_ci.errors import Exit
 from rocm_ci.report import data, text
 from rocm_ci.results import plan_file
@@ -27,11 +30,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="Demand results for every shard of this plan; may be repeated",
     )
+    parser.add_argument("--history", type=Path, metavar="DIR", help="Trunk's history, which may excuse failures")
+    parser.add_argument(
+        "--base", default="", metavar="REF", help="What to compare with (default: the results' own base)"
+    )
     parser.add_argument("--json", action="store_true", help="Print JSON")
 
 
 def main(args: argparse.Namespace) -> Exit:
     total = tally(gather(args.results), plans=[plan_file.read(path) for path in args.plan])
+    if args.history:
+        give_verdicts(total, Git(find_root(Path.cwd())), args.history, args.base)
     if args.json:
         console.data_as_json(data.as_data(total))
     else:

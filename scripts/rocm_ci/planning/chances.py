@@ -49,6 +49,7 @@ class Chances:
     base: float = 0.0
     extra: dict[Case, float] = field(default_factory=lambda: defaultdict(float))
     must_run: set[Case] = field(default_factory=set)
+    edited: set[Case] = field(default_factory=set)
     accounted: set[str] = field(default_factory=set)  # changed files that lead to some test
     clues: list[tuple[Clue, float]] = field(default_factory=list)  # each with the chance of one unit of its weight
 
@@ -88,8 +89,9 @@ def weigh(situation: Situation, signals: Iterable[Signal] | None = None) -> Chan
             chances.extra[case] += unit * weight
         for file, weight in files.items():
             by_file[file] += unit * weight
-        if clue.must_run:
-            chances.must_run.update(clue.tests, *(situation.by_file[file] for file in files))
+        for marked, applies in ((chances.must_run, clue.must_run), (chances.edited, clue.edits)):
+            if applies:
+                marked.update(clue.tests, *(situation.by_file[file] for file in files))
     for file, chance in by_file.items():
         for case in situation.by_file[file]:
             chances.extra[case] += chance

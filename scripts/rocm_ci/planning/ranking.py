@@ -29,7 +29,8 @@ class Ranking:
     chances: Chances = field(default_factory=Chances)
     seconds: Mapping[Case, float] = field(default_factory=dict)
     measured: Collection[str] = ()  # the tests whose seconds are no guess
-    changed: Sequence[str] = ()
+    changed: list[str] = field(default_factory=list)
+    moved: list[str] = field(default_factory=list)  # the old names of renamed files
     urgent: int = 0  # how many at the front hold most of the chance
     left_out: list[Case] = field(default_factory=list)
     budget_note: str = ""
@@ -47,7 +48,8 @@ def rank(cases: Sequence[Case], evidence: Evidence, policy: Policy, elsewhere: S
         case.together = case.file
     measured = {test for test, known in evidence.past.tests.items() if known.seconds is not None}
     changed = [file.path for file in evidence.change]
-    ranking = Ranking([case for block in blocks for case in block], chances, seconds, measured, changed)
+    moved = [path for file in evidence.change for path in file.paths[1:]]
+    ranking = Ranking([case for block in blocks for case in block], chances, seconds, measured, changed, moved)
     _apply_budget(ranking, evidence, policy)
     if ranking.left_out:
         left_out = set(ranking.left_out)

@@ -23,6 +23,7 @@ class Clue:
     tests: Mapping[Case, float] = field(default_factory=dict)
     files: Mapping[str, float] = field(default_factory=dict)
     source: str = ""  # the changed file that this accounts for, if it is more than a guess
+    edits: bool = False  # the change edits these, so their past excuses no failure
     must_run: bool = False  # these come first, and no budget leaves them out
 
 

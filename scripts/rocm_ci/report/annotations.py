@@ -23,7 +23,7 @@ class Annotation:
 
 
 def for_failures(tally: Tally) -> list[Annotation]:
-    failed = tally.having("failed")
+    failed = tally.blocking
     shown = failed if len(failed) <= _MOST else failed[: _MOST - 1]
     annotations = []
     for entry in shown:

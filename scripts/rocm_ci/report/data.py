@@ -13,6 +13,8 @@ def as_data(tally: Tally) -> dict[str, Any]:
         "tests": [_test(entry) for entry in tally.entries],
         "missing": tally.missing,
         "not_run": [{"id": entry.id, "reason": entry.reason} for entry in tally.not_run],
+        "vanished": tally.vanished,
+        "now_skipped": tally.now_skipped,
         "problems": [reason for _, reason in tally.problems],
     }
 
@@ -29,6 +31,8 @@ def _test(entry: Entry) -> dict[str, Any]:
         "attempts": len(result.attempts),
     }
     if_known = {
+        "evidence": entry.judged and entry.judged.evidence,
+        "evidence_url": entry.judged and entry.judged.url,
         "file": result.file,
         "line": attempt.line,
         "message": attempt.message,

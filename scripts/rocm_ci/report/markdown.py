@@ -36,11 +36,20 @@ def _sections(tally: Tally, title: str) -> Iterator[str]:
     yield f"## {'❌' if tally.exit else '✅'} rocm-ci, {code(title)}: {headline(tally)}\n"
     yield from (f"**Blocked:** {code(reason)}\n" for _, reason in tally.problems)
     by_cause: dict[str, list[Entry]] = defaultdict(list)
-    for entry in tally.having("failed"):
+    for entry in tally.blocking:
         by_cause[first_line(entry.result.telling.message)].append(entry)
     for number, (cause, entries) in enumerate(by_cause.items()):
         yield _failure(cause, entries) if number < _IN_FULL else _bullets([f"{code(label(entries[0]))}: {code(cause)}"])
     yield from (f"{line}.\n" for line in budget_evidence(tally))
+    if excused := tally.excused:
+        rows = [f"{code(label(each))}: {_judgement(each)}" for each in excused]
+        yield f"<details><summary>Excused: {count(len(rows), 'failure')}</summary>\n\n{_bullets(rows)}\n</details>\n"
+    for heading, tests in (
+        ("Passed at the base, and gone now", tally.vanished),
+        ("Passed at the base, and skipped now", tally.now_skipped),
+    ):
+        if tests:
+            yield f"### {heading}: {count(len(tests), 'test')}\n\n{_bullets([code(test) for test in tests])}"
     for heading, entries in (
         ("Flaky", tally.having("flaky")),
         (
@@ -59,12 +68,27 @@ def _sections(tally: Tally, title: str) -> Iterator[str]:
 
 def _failure(cause: str, entries: Sequence[Entry]) -> str:
     result, attempt = entries[0].result, entries[0].result.telling
-    parts = [f"### {code(cause)}\n", _bullets([code(label(entry)) for entry in entries])]
+    parts = [
+        f"### {code(cause)}\n",
+        _bullets([f"{code(label(entry))} {_judgement(entry)}".strip() for entry in entries]),
+    ]
     parts += [f"{code(result.note)}\n"] if result.note else []
     parts += [block(shorten(result.reproduce, 2_000))] if result.reproduce else []
     if details := "\n".join(clip(text, 4_000) for text in (attempt.details, attempt.output) if text):
         parts.append(f"<details><summary>Traceback and output</summary>\n\n{block(details)}\n</details>\n")
     return "\n".join(parts)
+
+
+def _judgement(entry: Entry) -> str:
+    if not (judged := entry.judged):
+        return ""
+    # The link comes from a file, so it is one only if it is plainly a run's.
+    link = (
+        f" ([run]({judged.url}))"
+        if re.fullmatch(r"https://[\w.:/-]+/actions/runs/[0-9]+", judged.url, re.ASCII)
+        else ""
+    )
+    return f"**{judged.name}** {code(judged.evidence)}{link}"
 
 
 def _bullets(rows: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ def headline(tally: Tally) -> str:
     parts = [
         f"{number:,} {outcome}" for outcome, number in tally.counts.items() if number or outcome in ("passed", "failed")
     ]
+    parts[1] += f" ({len(excused):,} excused)" if (excused := tally.excused) else ""
     return ", ".join(parts + ([f"{len(tally.not_run):,} not run"] if tally.not_run else []))
 
 
@@ -32,11 +33,12 @@ def not_run_by_reason(tally: Tally) -> dict[str, list[str]]:
 
 
 def lines(tally: Tally) -> Iterator[str]:
-    for outcome in ("failed", "flaky"):
-        entries = tally.having(outcome)
+    for heading, entries in (("FAILED", tally.blocking), ("EXCUSED", tally.excused), ("FLAKY", tally.having("flaky"))):
         yield from _capped(
-            [f"{outcome.upper()} {label(each)}: {first_line(each.result.telling.message)}" for each in entries]
+            [f"{heading} {label(each)}: {first_line(each.result.telling.message)}{_evidence(each)}" for each in entries]
         )
+    yield from _capped([f"VANISHED {one_line(test)}" for test in tally.vanished])
+    yield from _capped([f"NOW SKIPPED {one_line(test)}" for test in tally.now_skipped])
     yield from _capped(
         [f"ORDER {label(each)}: {one_line(each.result.note)}" for each in tally.entries if each.result.order_dependent]
     )
@@ -62,6 +64,11 @@ def budget_evidence(tally: Tally) -> list[str]:
     return [
         f"Of {count(len(needs), 'failure')}, a budget would have missed this many, at {', at '.join(missed)}; {green}"
     ]
+
+
+def _evidence(entry: Entry) -> str:
+    judged = entry.judged
+    return f"\n  {judged.name}: {one_line(f'{judged.evidence} {judged.url}'.strip())}" if judged else ""
 
 
 def _capped(rows: Sequence[str]) -> list[str]:

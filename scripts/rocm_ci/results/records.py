@@ -39,6 +39,7 @@ class Result:
     order_dependent: bool = False
     reproduce: str = ""
     within: str = ""  # the collected unit that it came from
+    edited: bool = False  # of a failure: whether the change edits the test
     width: int = 0  # the GPUs that it took to itself; -1 for the whole machine
     budget_needed: float = -1.0  # of a failure in a full run: the least share of the time that would have run it
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field, replace
 from rocm_ci.errors import Exit, gravest
 from rocm_ci.planning.plan import Plan
 from rocm_ci.results.records import Header, NotRun, Result, Run, counts
+from rocm_ci.rocm.faults import NO_DEVICE
 from rocm_ci.text import count
+from rocm_ci.triage.verdicts import EXCUSES, Verdict
 
 _GRAVITY = {"skipped": 0, "passed": 1, "flaky": 2, "failed": 3}
 
@@ -19,11 +21,16 @@ class Entry:
     platform: str
     suite: str
     result: Result
+    judged: Verdict | None = None
 
     @property
     def verdict(self) -> str | None:
-        """With no trunk run to compare with, nothing excuses a failure."""
-        return {"failed": "new", "flaky": "flaky"}.get(self.result.outcome)
+        """Until there is evidence, nothing excuses a failure."""
+        return self.judged.name if self.judged else {"failed": "new", "flaky": "flaky"}.get(self.result.outcome)
+
+    @property
+    def blocks(self) -> bool:
+        return self.result.outcome == "failed" and self.verdict not in EXCUSES
 
 
 @dataclass
@@ -32,6 +39,9 @@ class Tally:
     missing: list[str] = field(default_factory=list)
     not_run: list[NotRun] = field(default_factory=list)
     problems: list[tuple[Exit, str]] = field(default_factory=list)  # what blocks, beside failed tests
+    runs: list[Run] = field(default_factory=list)  # those that count
+    vanished: list[str] = field(default_factory=list)  # these two passed at the base
+    now_skipped: list[str] = field(default_factory=list)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -41,8 +51,16 @@ class Tally:
         return [entry for entry in self.entries if entry.result.outcome == outcome]
 
     @property
+    def blocking(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.blocks]
+
+    @property
+    def excused(self) -> list[Entry]:
+        return [entry for entry in self.having("failed") if not entry.blocks]
+
+    @property
     def exit(self) -> Exit:
-        return gravest([*(code for code, _ in self.problems), Exit.FAILED if self.having("failed") else Exit.OK])
+        return gravest([*(code for code, _ in self.problems), Exit.FAILED if self.blocking else Exit.OK])
 
 
 def tally(runs: Sequence[Run], *, plans: Sequence[Plan] = (), every_shard: bool = True) -> Tally:
@@ -68,7 +86,8 @@ def tally(runs: Sequence[Run], *, plans: Sequence[Plan] = (), every_shard: bool 
             )
     for (platform, suite), members in suites.items():
         results = _merged(members)
-        total.entries += [Entry(platform, suite, result) for result in results]
+        total.entries += [Entry(platform, suite, result, _infra(result, members)) for result in results]
+        total.runs += members
         for run in members:
             _check_run(run, total)
         absent = list(_absent_shards(members))
@@ -127,6 +146,15 @@ def _merged(runs: Sequence[Run]) -> list[Result]:
             if test not in merged or _GRAVITY[result.outcome] > _GRAVITY[merged[test].outcome]:
                 merged[test] = result
     return [*merged.values(), *foreign]
+
+
+def _infra(result: Result, runs: Sequence[Run]) -> Verdict | None:
+    if result.outcome != "failed" or not result.telling.fault:
+        return None
+    broken = any(run.end and run.end.exit == Exit.ENVIRONMENT and run.results.get(result.id) is result for run in runs)
+    if broken or result.telling.fault == NO_DEVICE.name:
+        return Verdict("infra", "The runner's GPU was broken or missing; re-run the job")
+    return None
 
 
 def _check_run(run: Run, total: Tally) -> None:

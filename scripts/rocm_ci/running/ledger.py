@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rocm_ci.config.project import Job
 from rocm_ci.planning.case import Case
+from rocm_ci.planning.ranking import Ranking
 from rocm_ci.results.journal import Journal
 from rocm_ci.results.records import Attempt, NotRun, Result
 from rocm_ci.rocm.masks import ROCR
@@ -21,7 +22,7 @@ class Ledger:
     def __init__(self, journal: Journal, progress: Progress, job: Job, framework: Framework) -> None:
         self.progress = progress
         self.run = journal.run
-        self.budget_needed: Mapping[Case, float] | None = None
+        self.ranking = Ranking([])
         self._journal, self._job, self._framework = journal, job, framework
         self._failed = {
             test for test, result in self.run.results.items() if result.outcome == "failed"
@@ -64,7 +65,7 @@ class Ledger:
     def settle_file(self, result: Result) -> None:
         """A file that could not be imported, or that skipped itself."""
         reproduce = self._reproduce([Case(result.id, result.file)], "") if result.outcome == "failed" else ""
-        self.settle(replace(result, reproduce=reproduce))
+        self.settle(replace(result, reproduce=reproduce, edited=result.file in self.ranking.changed))
 
     def settle_the_rest(self) -> None:
         for test in sorted(self.run.unsettled):
@@ -79,8 +80,9 @@ class Ledger:
         reproduce = self._reproduce(ruling.after or [case], failed.gpus) if failed else ""
         whole = Result(case.id, ruling.outcome, attempts, case.file, ruling.note, ruling.order_dependent, reproduce)
         whole.width = -1 if case.serial else case.gpus
-        if ruling.outcome == "failed" and self.budget_needed is not None:
-            whole.budget_needed = round(self.budget_needed.get(case, 0.0), 4)
+        whole.edited = ruling.outcome == "failed" and case in self.ranking.chances.edited
+        if ruling.outcome == "failed" and self.ranking.needed is not None:
+            whole.budget_needed = round(self.ranking.needed.get(case, 0.0), 4)
         yield from split_unit(whole) if any(attempt.parts for attempt in attempts) else [whole]
 
     def _reproduce(self, cases: Sequence[Case], gpus: str) -> str:

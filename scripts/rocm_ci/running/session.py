@@ -91,8 +91,8 @@ def run_shard(
                 return
             copies.extend(filter(None, [supervisor.hello.get("junit")]))
             owned = [test for case in (*ranking.order, *ranking.left_out) for test in case.members or [case.id]]
-            log.collected(owned, ranking.changed, supervisor.hello.get("shared"))
-            ledger.budget_needed = ranking.needed
+            log.collected(owned, ranking.changed + ranking.moved, supervisor.hello.get("shared"))
+            ledger.ranking = ranking
             announce(ranking)
             await supervisor.run(ranking, ledger)
             end.suite_has_tests = await _suite_has_tests(assignment, crew, supervisor)

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from rocm_ci import console
+from rocm_ci.changes.git import Git
+from rocm_ci.cli.judging import give_verdicts
 from rocm_ci.cli.report import show
+from rocm_ci.config.project import find_root
 from rocm_ci.errors import Exit
 from rocm_ci.github import toolkit
 from rocm_ci.report import markdown
@@ -21,6 +26,8 @@ def main() -> Exit:
     folder.mkdir(exist_ok=True)  # with no artifact to download, there is none
     runs = gather([str(folder)])
     total = tally(runs, plans=[plan_file.read(path) for path in sorted(folder.rglob(plan_file.NAME))])
+    if caches.enabled() and caches.TRUNK in caches.restored():
+        give_verdicts(total, Git(find_root(Path.cwd())), caches.TRUNK)
     toolkit.add_summary(markdown.summary(total, "all shards"))
     for outcome, number in total.counts.items():
         toolkit.set_output(outcome, number)

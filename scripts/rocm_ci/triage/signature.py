@@ -8,6 +8,7 @@ import re
 from rocm_ci.results.records import Attempt
 from rocm_ci.text import printable
 
+_MOST_LINES = 10
 # What differs between two occurrences. Whole numbers stay: `assert 3 == 4` and `assert 5 == 4` are different bugs.
 _INCIDENTAL = re.compile(
     r"""0x[0-9a-f]+
@@ -22,5 +23,9 @@ _INCIDENTAL = re.compile(
 
 
 def signature(attempt: Attempt) -> str:
-    essence = _INCIDENTAL.sub("#", printable(attempt.message).strip().partition("\n")[0])
-    return hashlib.sha256(f"{attempt.kind}\n{attempt.fault}\n{essence}".encode()).hexdigest()[:16]
+    """The message, and the line of the test that failed: `assert False` says nothing of where."""
+    first, *rest = _INCIDENTAL.sub("#", printable(attempt.message).strip()).split("\n")
+    # Later lines hold tables of measurements, as in "Mismatched elements: 3 / 100".
+    later = [re.sub("[0-9]+", "#", line) for line in rest[:_MOST_LINES]]
+    code = [" ".join(line.split()) for line in re.findall(r"^> +(.*)", printable(attempt.details), re.MULTILINE)[:1]]
+    return hashlib.sha256(ascii([attempt.kind, attempt.fault, first, later, code]).encode()).hexdigest()[:16]

@@ -14,10 +14,15 @@ def clues(situation: Situation) -> Iterator[Clue]:
         if cases := situation.by_file.get(file.path):
             edited = edited_in(situation, file)
             reason = "the change edits it" if file.old_path else "it is new"
-            yield Clue(reason, len(edited), dict.fromkeys(edited, 1.0), must_run=True)
+            yield Clue(reason, len(edited), dict.fromkeys(edited, 1.0), edits=True, must_run=True)
             # A helper, a fixture or a table of parameters may have changed too.
             reason = f"the change edits its file, {file.path}"
-            yield Clue(reason, min(0.5 * len(cases), 2), files={file.path: 1.0}, source=file.path, must_run=not edited)
+            names = file.differences.functions | file.differences.variables if file.differences else ()
+            only_tests = bool(edited) and all(name.rpartition(".")[2].lower().startswith("test") for name in names)
+            chance = min(0.5 * len(cases), 2)
+            yield Clue(
+                reason, chance, files={file.path: 1.0}, source=file.path, edits=not only_tests, must_run=not edited
+            )
 
 
 def edited_in(situation: Situation, file: FileChange) -> list[Case]:

@@ -24,9 +24,11 @@ ours = [
     "--max-failures",
     "1",
 ]
+seconds([python, "-m", "pytest", "networkx", "--collect-only"], repo)  # fills the bytecode caches
 times = []
 for case in record["cases"]:
     subprocess.run(["git", "checkout", "-q", case["name"]], cwd=repo, check=True)
     times.append((seconds(ours, repo), seconds([python, "-m", "pytest", "networkx", "-x"], repo)))
+    print(case["name"], *(f"{taken:.1f} s" for taken in times[-1]), flush=True)
 ranked, plain = map(statistics.median, zip(*times, strict=True))
 print(f"medians: rocm-ci {ranked:.1f} s, with its retry; pytest -x {plain:.1f} s; {plain / ranked:.1f} times sooner")

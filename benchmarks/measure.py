@@ -11,6 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ROCM_CI = [sys.executable, "-m", "rocm_ci"]
+# Bytecode is cached, as it is by default. Without that, compiling the tests outweighs all else at start-up.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 Command = Sequence[str | Path]
 
 

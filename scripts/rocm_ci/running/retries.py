@@ -87,7 +87,9 @@ class Inquiry:
         earlier = [case for case in self.file_mates if case.position < self.failure.case.position]
         in_order = [case for case in self.failure.before if case.file == self.failure.case.file] == earlier
         own = self._affordable(earlier)
-        if own and not in_order and await self._after(own, _OWN) == "passed":
+        # First with its own file only, which is far quicker, and enough to show that most failures are real.
+        replayed = own and not in_order and await self._after(own, _OWN, whole=False) == "passed"
+        if replayed and (not self.has_other_files or await self._after(own, _OWN) == "passed"):
             note = "Order-dependent: it passes only in pytest's own order; set keep-order, or make it stand alone"
             return self._ruling("passed", note, own)
         return self._ruling("failed")
@@ -118,9 +120,9 @@ class Inquiry:
             ),
         ]
 
-    async def _after(self, earlier: Sequence[Case], how: str) -> str | None:
+    async def _after(self, earlier: Sequence[Case], how: str, *, whole: bool = True) -> str | None:
         """The test's outcome when it runs after these. None if the process never got to it."""
-        attempt = (await self.trial([*earlier, self.failure.case], how, how != _ALONE)).get(self.failure.case)
+        attempt = (await self.trial([*earlier, self.failure.case], how, whole and how != _ALONE)).get(self.failure.case)
         self.attempts += [attempt] if attempt else []
         return attempt.outcome if attempt else None
 

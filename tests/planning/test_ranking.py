@@ -126,3 +126,10 @@ def test_explain(project):
     assert "It takes about 250 ms" in near
     assert "Nothing in the change or the history points to it" in project.cli("explain", "test_unrelated").out
     project.cli("explain", "test_naer").refused(2, "did you mean test_near?")
+
+
+def test_a_group_that_nothing_points_to_keeps_its_order():
+    cases = [Case(str(n), groups=("a",), position=n) for n in range(50)]
+    seconds = {case: 50.0 - case.position for case in cases}
+    past = Past({case.id: Known(seconds=seconds[case], setup_seconds=0.01) for case in cases})
+    assert Ordering(Chances(0.01), seconds, past).blocks(cases) == [cases]

@@ -49,6 +49,10 @@ class Ordering:
             files[case.file or case].append(case)
         return sorted(files.values(), key=lambda members: self._joint(members, 0), reverse=True)
 
+    def _suspected(self, cases: Sequence[Case]) -> bool:
+        """Tests that share a fixture may lean on their order, so speed alone is no reason to upset it."""
+        return any(case in self.chances.extra for case in cases)
+
     def _joint(self, cases: Sequence[Case], setup: float | None) -> Score:
         """With no durations to go by, a group stands where its best test would."""
         if setup is None or not self.past.tests:
@@ -82,7 +86,7 @@ class Ordering:
         parts = [
             (score, number, part)
             for number, setup in enumerate(setups)
-            if setup
+            if setup and self._suspected(groups[number])
             for score, part in list(self._parts(groups[number], setup))[:-1]
         ]
         blocks: list[Block] = []
@@ -95,7 +99,7 @@ class Ordering:
         return blocks + [(self._joint(rest, setup), rest) for rest, setup in zip(rests, setups, strict=True)]
 
     def _nested(self, cases: list[Case], depth: int) -> list[Case]:
-        if len(cases) == 1:
+        if len(cases) == 1 or not self._suspected(cases):
             return cases
         groups: dict[object, list[Case]] = defaultdict(list)
         for case in cases:

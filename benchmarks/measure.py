@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,6 +32,16 @@ def medians(
     """The commands take turns, so that a slow spell of the machine falls on all of them."""
     times = [{name: seconds(command, cwd, env) for name, command in commands.items()} for _ in range(rounds)]
     return {name: statistics.median(each[name] for each in times) for name in commands}
+
+
+def side_by_side(one: Command, other: Command, cwd: Path, swap: bool) -> tuple[float, float]:
+    """Both at once, on a core each, so that a machine whose speed drifts slows both alike."""
+    cores = sorted(os.sched_getaffinity(0))[:2][:: -1 if swap else 1]
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(
+            lambda core, command: seconds(["taskset", "-c", str(core), *command], cwd), cores, (one, other)
+        )
+    return first, second
 
 
 def outcomes(results: Path, cwd: Path) -> dict[str, str]:

@@ -3,13 +3,13 @@
 Run ordering.py first, which records the history.
 """
 
+import statistics
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-from measure import ROCM_CI, checkout, medians, peers, seconds
-
-RATIOS = [("one-worker", "pytest"), ("two-workers", "pytest-n-2"), ("traced", "one-worker"), ("ranked", "one-worker")]
+from measure import ROCM_CI, checkout, medians, peers, seconds, side_by_side
 
 
 def outcomes(path: Path) -> dict[str, list[str]]:
@@ -21,29 +21,42 @@ def outcomes(path: Path) -> dict[str, list[str]]:
     }
 
 
-work, rounds = Path(sys.argv[1]).resolve(), int(sys.argv[2]) if sys.argv[2:] else 3
-for name in ("networkx", "pint"):
+def measure(name: str, work: Path, rounds: int) -> None:
     repo, python, record = checkout(name, work)
     path, *args = record["pytest_args"]
     plain = [python, "-m", "pytest", path, *args]
-    xdist = peers(python, work / "xdist", "pytest-xdist", "execnet")["PYTHONPATH"]
+
+    def ours(results: str, *flags: str) -> list:
+        return [*ROCM_CI, "run", path, "--python", python, "--results", f"../{results}", *flags, "--", *args]
+
     # This run also fills the bytecode caches.
     seconds([*plain, "--junitxml=../plain.xml"], repo)
-    options = {
-        "one-worker": [],
-        "two-workers": ["--workers", "2"],
-        "traced": ["--trace"],
-        "ranked": ["--history", "../history"],
+    xdist = ["env", f"PYTHONPATH={peers(python, work / 'xdist', 'pytest-xdist', 'execnet')['PYTHONPATH']}"]
+    times = medians({"ours": ours("two", "--workers", "2"), "xdist": [*xdist, *plain, "-n", "2"]}, repo, 1)
+    print(f"{name}, two workers over pytest -n 2: {times['ours'] / times['xdist']:.3f}", flush=True)
+    # The ranking needs a change, so it gets another regression each round. Retries would measure its failures instead.
+    pairs = {
+        "one worker over pytest": (ours("one"), plain),
+        "traced over untraced": (ours("traced", "--trace"), ours("one")),
+        "ranked over unranked": (
+            ours("ranked", "--retries", "0", "--base", "main", "--history", "../history"),
+            ours("unranked", "--retries", "0", "--base", "HEAD"),
+        ),
     }
-    commands = {"pytest": plain, "pytest-n-2": ["env", f"PYTHONPATH={xdist}", *plain, "-n", "2"]}
-    commands |= {
-        run: [*ROCM_CI, "run", path, "--python", python, "--results", f"../{run}", *flags, "--", *args]
-        for run, flags in options.items()
-    }
-    times = medians(commands, repo, rounds)
-    expected = outcomes(repo.with_name("plain.xml"))
-    for run, peer in RATIOS:
-        actual = outcomes(repo.parent / run / "junit.xml")
+    for title, (one, other) in pairs.items():
+        ratios = []
+        for number in range(rounds):
+            if title.startswith("ranked"):
+                subprocess.run(["git", "checkout", "-q", record["cases"][number]["name"]], cwd=repo, check=True)
+            first, second = side_by_side(one, other, repo, swap=bool(number % 2))
+            ratios.append(first / second)
+        each = ", ".join(f"{ratio:.3f}" for ratio in ratios)
+        print(f"{name}, {title}: {statistics.median(ratios):.3f} ({each}); {second:.0f} s", flush=True)
+    for run, peer in (("one", "plain.xml"), ("two", "plain.xml"), ("ranked", "unranked/junit.xml")):
+        actual, expected = outcomes(repo.parent / run / "junit.xml"), outcomes(repo.parent / peer)
         different = sorted(test for test in {*expected, *actual} if expected.get(test) != actual.get(test))
-        print(f"{name}, {run}: {times[run]:.1f} s, {times[run] / times[peer]:.3f} times {peer}", end="; ")
-        print(f"{len(different)} of {len(expected):,} outcomes differ from pytest's {different[:4]}", flush=True)
+        print(f"{name}, {run}: {len(different)} of {len(expected):,} outcomes differ {different[:6]}", flush=True)
+
+
+for suite in ("pint", "networkx"):
+    measure(suite, Path(sys.argv[1]).resolve(), int(sys.argv[2]) if sys.argv[2:] else 3)

@@ -71,6 +71,15 @@ def test_a_failure_that_our_order_causes_is_named_and_does_not_block(project, te
     assert project.run("--base", "main", "--retries", "0", "--workers", "2").code == 0
 
 
+def test_a_cause_within_the_file_is_found_without_replaying_the_others(project):
+    tests = "def test_a(): assert not state\ndef test_b(): state.add(1)"
+    other = "def test_other(): print('ran', file=open('other.log', 'a'))"
+    project.commit({"test_a.py": PRELUDE + tests})
+    project.branch({"test_0.py": other, "test_a.py": PRELUDE + tests + "; assert 1"})
+    assert project.run("--base", "main").code == 0
+    assert (project.tests()["test_a"]["order_dependent"], project.lines("other.log")) == (True, ["ran"])
+
+
 def test_two_thousand_failures_start_few_processes(project):
     project.write(
         {"test_a.py": PRELUDE + "@pytest.mark.parametrize('n', range(2000))\ndef test_a(n): pytest.fail('x', False)"}

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from rocm_ci.planning.case import Case
 from rocm_ci.results.records import Attempt
 from rocm_ci.rocm import faults
 
-_ALONE, _OWN = "alone", "in pytest's order"
+_ALONE, _OWN, _RANKED = "alone", "in pytest's order", "in the ranked order"
 REPLAY_SECONDS = 30.0  # of earlier tests, in one replay
 
 # Runs tests in a fresh process, in order, and gives the attempts of those that it reached.
@@ -73,12 +74,19 @@ class Inquiry:
 
     async def _passes_alone(self) -> Ruling:
         ours = self._affordable(self.failure.before)
+        # The cause is most often in the test's own file, and replaying just that saves most of the time.
+        near = [case for case in ours if case.file == self.failure.case.file]
+        upset = near != ours and any(
+            one.position > other.position for one, other in pairwise([*near, self.failure.case])
+        )
+        traced = upset and await self._after(near, _RANKED, whole=False) == "failed"
+        ours = near if traced else ours
         own = self._in_own_order(ours)
         # Plain pytest would be red, so we must be too. Twice, or a flaky test would often be taken for this.
         if (own or self.has_other_files) and await self._after(own, _OWN) == "failed" == await self._after(own, _OWN):
             cause = "after earlier tests in pytest's own order" if own else "once the other test files are imported"
             return self._ruling("failed", f"Order-dependent: it passes alone, but fails {cause}", own)
-        if ours and ours != own and await self._after(ours, "in the ranked order") == "failed":
+        if traced or (ours and ours != own and await self._after(ours, _RANKED) == "failed"):
             note = "Order-dependent: it passes alone and in pytest's own order, but fails in the ranked order"
             return self._ruling("passed", note, ours)
         return self._ruling("flaky", "Flaky: it passed on retry")

@@ -79,6 +79,11 @@ inputs:
     description: "Default: a name that is unique to the matrix leg"
   retention-days:
     description: "How long GitHub keeps the artifact. Default: the repository's setting"
+  github-token:
+    description: The job's token, for issues, runs and comments. With none, GitHub is not asked
+    default: ${{ github.token }}
+  repeat-disabled:
+    description: Run only the tests that issues name, this many times each. Such results are no evidence
   matrix:
     description: Leave this alone. It tells the legs of a matrix apart
     default: ${{ toJSON(matrix) }}
@@ -200,6 +205,8 @@ runs:
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_RETRIES: ${{ inputs.retries }}
         INPUT_MAX_FAILURES: ${{ inputs.max-failures }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_REPEAT_DISABLED: ${{ inputs.repeat-disabled }}
         INPUT_MATRIX: ${{ inputs.matrix }}
         INPUT_OWN_HISTORY: "true"
 

@@ -1,6 +1,7 @@
 """Rewrite the generated tables in docs/. With --check, fail if any is out of date."""
 
 import argparse
+import json
 import re
 import sys
 from collections.abc import Iterable
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import yaml
 
+from rocm_ci.bot.commands import HELP
 from rocm_ci.cli.main import COMMANDS, parser_for
+from rocm_ci.config.schema import schema
 from rocm_ci.config.settings import KEYS, Settings
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,6 +34,13 @@ def of_actions(section: str) -> str:
         ["Name", "Actions", "Meaning"],
         ([f"`{name}`", ", ".join(owners), about] for (name, about), owners in rows.items()),
     )
+
+
+def of_pipeline() -> str:
+    inputs = yaml.load((ROOT / ".github/workflows/pipeline.yml").read_text(), yaml.BaseLoader)["on"]["workflow_call"][
+        "inputs"
+    ]
+    return table(["Input", "Meaning"], ([f"`{name}`", entry["description"]] for name, entry in inputs.items()))
 
 
 def of_settings() -> str:
@@ -67,7 +77,15 @@ TABLES = {
     "outputs": lambda: of_actions("outputs"),
     "settings": of_settings,
     "commands": of_commands,
+    "pipeline": of_pipeline,
+    "bot": lambda: table(["Comment", "Does", "Who"], ([f"`{words}`", *about] for words, about in HELP.items())),
 }
+
+SCHEMA, schema_text = ROOT / "docs/rocm-ci.schema.json", json.dumps(schema(), indent=1) + "\n"
+if "--check" not in sys.argv:
+    SCHEMA.write_text(schema_text)
+elif SCHEMA.read_text() != schema_text:
+    sys.exit(f"{SCHEMA.name} is out of date; run `python dev/reference.py`")
 
 for page in sorted(ROOT.glob("docs/*.md")):
     old = page.read_text()

@@ -1,11 +1,13 @@
 """Drive the actions through the real act."""
 
 import functools
+import json
 import os
 import shutil
 import subprocess
 from textwrap import dedent, indent
 
+from hub_state import REPOSITORY
 from support import COMMAND, ROOT, TOOLS, execute
 
 DEPS = TOOLS / "launcher"
@@ -36,3 +38,24 @@ def act(project, *args, command=COMMAND, online=False, **env):
 
 def artifacts(project):
     return sorted(path for path in (project.root / ".rocm-ci/artifacts").glob("*") if path.is_dir())
+
+
+def on_hub(project, hub, file, event, payload, *, run=1, secrets=(), **env):
+    """One workflow on one event, with the stand-in as GitHub. Its artifacts then belong to that run."""
+    path = project.root.with_name("payload.json")
+    path.write_text(json.dumps({"repository": {"default_branch": "main", "full_name": REPOSITORY}, **payload}))
+    facts = hub.runs[run]["facts"] if run in hub.runs else {}
+    variables = {**hub.environ(), "GITHUB_RUN_ID": run, "GITHUB_RUN_ATTEMPT": facts.get("run_attempt", 1)}
+    variables |= {"GITHUB_TRIGGERING_ACTOR": "github-actions[bot]"}
+    # The server's address is part of the names under which act looks actions up.
+    options = [
+        f"--env={name}={value}"
+        for name, value in variables.items()
+        if name not in ("GITHUB_TOKEN", "GITHUB_SERVER_URL")
+    ]
+    options += [f"--eventpath={path}", *(f"--secret={secret}" for secret in secrets)]
+    done = act(project, "--event", event, "-W", f".github/workflows/{file}", "--", *options, online=True, **env)
+    facts |= {"status": "completed", "conclusion": "failure" if done.code else "success"}
+    for artifact in artifacts(project):
+        hub.upload(run, artifact.name, {each.name: each.read_bytes() for each in artifact.glob("*.json")})
+    return done

@@ -2,10 +2,25 @@ import os
 
 import pytest
 
+import hub as stand_in
 from mirror import serving
 from support import Project
 
-_OUTER = ("GITHUB_", "RUNNER_", "INPUT_", "ROCM_", "ROCR_", "HIP_", "HSA_", "CUDA_VISIBLE", "CONDA_", "PYTEST_", "GPU_")
+_OUTER = (
+    "GITHUB_",
+    "GH_",
+    "ACT",
+    "RUNNER_",
+    "INPUT_",
+    "ROCM_",
+    "ROCR_",
+    "HIP_",
+    "HSA_",
+    "CUDA_VISIBLE",
+    "CONDA_",
+    "PYTEST_",
+    "GPU_",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -32,4 +47,10 @@ def project(tmp_path):
 @pytest.fixture
 def mirror():
     with serving() as server:
+        yield server
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with stand_in.serving(tmp_path) as server:
         yield server

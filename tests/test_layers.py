@@ -39,7 +39,8 @@ def test_lower_rooms_never_import_the_edges():
     for path in PACKAGE.glob("*/**/*.py"):
         room = path.relative_to(PACKAGE).parts[0]
         used = {module.split(".")[1] for module in imports(path) if module.startswith("rocm_ci.")} - {room}
-        assert room in ("cli", "steps") or not used & {"cli", "steps", "report"}, path
+        above = {"cli", "steps", "bot"} | ({"report"} if room != "bot" else set())
+        assert room in ("cli", "steps") or not used & above, path
 
 
 def test_one_adapter_imports_the_toolkit():

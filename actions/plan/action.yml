@@ -31,6 +31,16 @@ inputs:
     description: Exactly this many shards
   shard-minutes:
     description: "Or else, how long each shard should take. Default: 30"
+  github-token:
+    description: The job's token, for issues, runs and comments. With none, GitHub is not asked
+    default: ${{ github.token }}
+  pipeline:
+    description: "For the reusable workflow: work on every platform and suite that the event calls for"
+    default: "false"
+  container:
+    description: "With `pipeline`: the image for suites that name none"
+  repeat-disabled:
+    description: Run only the tests that issues name, this many times each. Such results are no evidence
   matrix:
     description: Leave this alone. It tells the legs of a matrix apart
     default: ${{ toJSON(matrix) }}
@@ -95,6 +105,10 @@ runs:
         INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
         INPUT_SHARDS: ${{ inputs.shards }}
         INPUT_SHARD_MINUTES: ${{ inputs.shard-minutes }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_PIPELINE: ${{ inputs.pipeline }}
+        INPUT_CONTAINER: ${{ inputs.container }}
+        INPUT_REPEAT_DISABLED: ${{ inputs.repeat-disabled }}
         INPUT_MATRIX: ${{ inputs.matrix }}
 
     - name: Upload the plan

@@ -12,6 +12,23 @@ inputs:
   pattern:
     description: The artifacts that hold the results and the plans
     default: rocm-ci-*
+  github-token:
+    description: The job's token, for issues, runs and comments. With none, GitHub is not asked
+    default: ${{ github.token }}
+  comment:
+    description: "Keep one comment on the pull request. The job needs `pull-requests: write`"
+    default: "true"
+  dashboard:
+    description: Also upload the dashboard
+    default: "false"
+  needs:
+    description: "`toJSON(needs)`, so that a job which was skipped or cancelled turns the report red"
+  pipeline:
+    description: "For the reusable workflow: work on every platform and suite that the event calls for"
+    default: "false"
+  matrix:
+    description: Leave this alone. It tells the legs of a matrix apart
+    default: ${{ toJSON(matrix) }}
 outputs:
   passed:
     description: How many tests passed
@@ -69,6 +86,31 @@ runs:
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_HISTORY: ${{ inputs.history }}
         INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
+        INPUT_PATTERN: ${{ inputs.pattern }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_DASHBOARD: ${{ inputs.dashboard }}
+        INPUT_NEEDS: ${{ inputs.needs }}
+        INPUT_PIPELINE: ${{ inputs.pipeline }}
+        INPUT_MATRIX: ${{ inputs.matrix }}
+
+    - name: Upload the summary
+      if: always() && steps.report.outputs.summary != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.report.outputs.summary-name }}
+        path: ${{ steps.report.outputs.summary }}
+        overwrite: true
+
+    - name: Upload the dashboard
+      if: always() && steps.report.outputs.dashboard != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.report.outputs.dashboard-name }}
+        path: ${{ steps.report.outputs.dashboard }}
+        overwrite: true
 
     - name: Save the history
       if: always() && steps.report.outputs.save-key != ''

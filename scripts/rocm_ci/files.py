@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from rocm_ci.errors import BadInput
+
 
 def read_or_empty(path: Path, limit: int = 2**20) -> str:
     """The start of a file whose absence is an ordinary answer."""
@@ -18,6 +20,15 @@ def read_or_empty(path: Path, limit: int = 2**20) -> str:
             return decode(file.read(limit))
     except OSError:
         return ""
+
+
+def tail(path: Path, limit: int) -> str:
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - limit))
+            return decode(file.read(limit))
+    except OSError as error:
+        raise BadInput(f"cannot read {path} ({error.strerror}); check the path and its permissions") from None
 
 
 def decode(raw: bytes) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
 
@@ -37,6 +38,11 @@ def clip(text: str, limit: int) -> str:
     gap = "\n[... cut ...]\n"
     head = limit // 4
     return text[:head] + gap + text[-(limit - head - len(gap)) :]
+
+
+def digest(text: str, length: int = 16) -> str:
+    """Histories, plans and artifact names hold these, so the way of making them must stay."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
 def quoted(value: str) -> str:

@@ -61,5 +61,8 @@ class Git:
         headers = self.text("cat-file", "commit", commit).partition("\n\n")[0]
         return [line.split()[1] for line in headers.splitlines() if line.startswith("parent ")]
 
+    def messages(self, base: str) -> str:
+        return self.text("log", "-n", "100", "--format=%B", f"{base}..HEAD") if base else ""
+
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"

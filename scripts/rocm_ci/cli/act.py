@@ -37,6 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="Our actions only say what they would do. Other steps still run"
     )
+    parser.add_argument(
+        "--no-gpu", action="store_true", help="Let GPU jobs run on this machine's CPU, as min-gpus 0 does"
+    )
     parser.set_defaults(rest=[])
 
 
@@ -48,7 +51,7 @@ def main(args: argparse.Namespace) -> Exit:
     chosen = [workflow for workflow in available if workflow.takes(event.name, event.payload)]
     if not chosen:
         raise BadInput(f"no workflow takes this {event.name} event; try --label, or another --event")
-    request = act.Request(root, chosen, event, args.toolkit, args.artifacts, args.dry_run, args.rest)
+    request = act.Request(root, chosen, event, args.toolkit, args.artifacts, args.dry_run, args.rest, args.no_gpu)
     outcome = act.run(program, request)
     for summary in outcome.summaries:
         console.say(f"\n{summary.strip()}")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocm_ci import __version__, console
 from rocm_ci.cli.context import Context
 from rocm_ci.config.project import Job
 from rocm_ci.errors import BadEnvironment, BadInput
+from rocm_ci.github.client import GitHub
+from rocm_ci.pipeline.labels import KEEP_GOING
 from rocm_ci.planning.budget import parse_budget
 from rocm_ci.planning.case import Case
 from rocm_ci.planning.plan import Plan
@@ -24,7 +25,8 @@ from rocm_ci.running.frameworks.choose import framework_for
 from rocm_ci.running.seats import Need, seats_for
 from rocm_ci.running.session import Assignment
 from rocm_ci.running.supervisor import Ranker
-from rocm_ci.text import count
+from rocm_ci.text import count, digest
+from rocm_ci.triage.issues import Cover
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Order:
     leg: str = ""
     histories: Sequence[Path] = ()
     plan: Plan | None = None
+    github: GitHub | None = None
+    repeats: int = 0  # of each disabled test, with no other test run
 
 
 def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
@@ -52,7 +56,7 @@ def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
         raise BadEnvironment(
             f"{job.platform} has the arch {job.arch.text}, and {others[0]} is not that; correct the job's runs-on label"
         )
-    context = Context(job, environ, order.base, order.histories, plan)
+    context = Context(job, environ, order.base, order.histories, plan, order.github)
     # Where the actions cannot tell us the matrix, the interpreter's version is what most often differs.
     python = os.path.basename(os.path.realpath(getattr(framework, "python", settings.framework)))
     header = Header(
@@ -69,7 +73,7 @@ def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
         selection=_selection(job),
         inputs=_digest([settings.args, settings.env, context.git.raw("diff", "--no-ext-diff", "HEAD", "--")]),
         plan=plan.id if plan else "",
-        mode=order.mode,
+        mode="repeat" if order.repeats and order.mode == "run" else order.mode,
         started=round(time.time(), 3),
         arch=gpus[0].arch if gpus else "",
         workers=len(seats_for(Need(), gpus, settings)),
@@ -78,7 +82,19 @@ def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
         gpus_optional=settings.min_gpus == 0,
     )
     traced = [path for path in context.files if path.endswith(".py")] if settings.trace else None
-    return Assignment(job, framework, header, rule, environ, gpus, lambda: _ranker(context, header, rule), traced)
+    return Assignment(
+        job,
+        framework,
+        header,
+        rule,
+        environ,
+        gpus,
+        lambda: _ranker(context, header, rule),
+        traced,
+        context.issues,
+        order.repeats,
+        keep_going=KEEP_GOING in context.event.labels or bool(plan and plan.keep_going),
+    )
 
 
 def _rule(order: Order) -> Rule:
@@ -94,9 +110,11 @@ def _rule(order: Order) -> Rule:
 def _ranker(context: Context, header: Header, rule: Rule) -> Ranker:
     settings, plan = context.job.settings, context.plan
     evidence = context.evidence(header.arch)
+    evidence.symbols.prepare()  # the workers are still importing the tests
     budget = settings.budget or (parse_budget(plan.budget) if plan and plan.budget else None)
     exempt = context.exempt or (plan.exempt if plan else "")
     policy = Policy(settings.keep_order, header.workers, budget, exempt)
+    cover = Cover(context.issues.claims if context.issues else (), header.place)
     others = context.inventory(evidence) if rule.total > 1 and evidence.change else []
     elsewhere = [
         case for case in others if not rule.touches(context.key_of(case.file) if case.file else case.id, header.shard)
@@ -113,7 +131,8 @@ def _ranker(context: Context, header: Header, rule: Rule) -> Ranker:
             console.warn(
                 f"the history knows few of these tests; its ids are like {next(iter(known))}, so check the rootdir"
             )
-        return rank(cases, evidence, policy, elsewhere)
+        promised = {case for case in cases if (claim := cover.strongest(case.id)) and claim.state == "fixed"}
+        return rank(cases, evidence, replace(policy, spared=promised), elsewhere)
 
     return ranked
 
@@ -125,4 +144,4 @@ def _selection(job: Job) -> str:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+    return digest(ascii(value))

@@ -14,17 +14,19 @@ from rocm_ci.changes import tree
 from rocm_ci.changes.base import find_base, is_trunk, obtain
 from rocm_ci.changes.diff import read_change
 from rocm_ci.changes.git import Git
+from rocm_ci.cli.roster import read_issues
 from rocm_ci.config.project import Job
 from rocm_ci.files import read_or_empty
+from rocm_ci.github.client import GitHub
 from rocm_ci.github.event import Event, read_event
 from rocm_ci.history.recall import Question, recall
+from rocm_ci.pipeline.labels import NO_TD
 from rocm_ci.planning.case import Case
 from rocm_ci.planning.inventory import inventory
 from rocm_ci.planning.plan import Plan
 from rocm_ci.planning.situation import Evidence
 from rocm_ci.planning.symbols import NATIVE
-
-NO_TD_LABEL = "ci-no-td"
+from rocm_ci.triage.issues import Roster
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Context:
     given_base: str = ""
     histories: Sequence[Path] = ()
     plan: Plan | None = None
+    github: GitHub | None = None
 
     @cached_property
     def git(self) -> Git:
@@ -78,11 +81,26 @@ class Context:
     @property
     def exempt(self) -> str:
         """Why no budget may apply."""
-        if NO_TD_LABEL in self.event.labels:
-            return f"of the label {NO_TD_LABEL}"
+        if NO_TD in self.event.labels:
+            return f"of the label {NO_TD}"
         if not self.change_name:
             return "this is trunk"
         return "this is no pull request" if self.event.name and not self.event.pull_request else ""
+
+    @cached_property
+    def description(self) -> str:
+        """The change in its authors' words."""
+        return f"{self.event.description}\n{self.git.messages(self.base)}"
+
+    @cached_property
+    def issues(self) -> Roster | None:
+        if not self.job.settings.issues:
+            return Roster()
+        if self.plan or not self.github:
+            return self.plan.issues if self.plan else None
+        return read_issues(
+            self.github, self.git, self.base if self.change_name else "", self.description, self.job.platform
+        )
 
     @cached_property
     def files(self) -> list[str]:
@@ -105,11 +123,8 @@ class Context:
         if not change:
             return Evidence(past=past, description=self.event.description)
         suffixes = (".py", *(NATIVE if any(path.endswith(NATIVE) for path in changed) else ()))
-        messages = self.git.text("log", "-n", "100", "--format=%B", f"{self.base}..HEAD")
         sources = tree.read_sources(job.root, [path for path in self.files if path.endswith(suffixes)])
-        return Evidence(
-            change, sources, past, tree.recent_commits(self.git, self.base), f"{self.event.description}\n{messages}"
-        )
+        return Evidence(change, sources, past, tree.recent_commits(self.git, self.base), self.description)
 
     def inventory(self, evidence: Evidence) -> list[Case]:
         settings = self.job.settings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -17,6 +18,8 @@ from rocm_ci.rocm import sysroot
 
 # Each is a module here with `configure(parser)` and `main(args)`, imported only when it is called.
 COMMANDS = {
+    "init": "Write a configuration and workflows for this repository",
+    "config": "Check the configuration, and say what each label and event starts",
     "env": "Find ROCm and print the variables to export",
     "gpus": "List the usable GPUs",
     "install": "Install ROCm from wheels, a tarball or apt",
@@ -27,6 +30,8 @@ COMMANDS = {
     "record": "Fold results into the history",
     "explain": "Say why a test ranks where it does",
     "act": "Run the repository's workflows on this machine, under act",
+    "bot": "Answer an event: a comment's command, a label, or a finished run",
+    "maintain": "Create labels, tend DISABLED issues, move viable/strict and resume merges",
 }
 
 
@@ -41,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def guarded(command: Callable[[], int]) -> int:
     """Ends a command that meets a problem with one line and its exit code."""
+    # Results are many small records with no cycles, which the collector would otherwise go through again and again.
+    gc.set_threshold(100_000, 50, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(command())

@@ -15,6 +15,8 @@ from rocm_ci.config.project import resolve
 from rocm_ci.config.settings import KEYS
 from rocm_ci.errors import BadInput, Exit
 from rocm_ci.files import nearest_existing
+from rocm_ci.github.client import connect
+from rocm_ci.pipeline.labels import KEEP_GOING
 from rocm_ci.planning.plan import Plan, Wish, divide
 from rocm_ci.results import plan_file
 from rocm_ci.text import count, duration
@@ -40,7 +42,13 @@ def main(args: argparse.Namespace) -> Exit:
     }
     if args.shard_minutes and not args.shards:
         given["shards"] = 0
-    context = Context(resolve(args.platform, args.suite, given, unbuilt=True), os.environ, args.base, args.history)
+    context = Context(
+        resolve(args.platform, args.suite, given, unbuilt=True),
+        os.environ,
+        args.base,
+        args.history,
+        github=connect(os.environ),
+    )
     plan = freeze(context, args.out)
     if args.json:
         console.data_as_json(matrix(plan))
@@ -80,6 +88,8 @@ def freeze(context: Context, out: Path) -> Plan:
         command=list(settings.command),
         hash_seed=zlib.crc32(context.head.encode()) or 1,
         seconds=seconds,
+        issues=context.issues,
+        keep_going=KEEP_GOING in context.event.labels,
     )
     if settings.budget:
         plan = replace(plan, budget=settings.budget.text, exempt=context.exempt)

@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import argparse
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from rocm_ci import console
 from rocm_ci.changes.git import Git
 from rocm_ci.cli.judging import give_verdicts
-from rocm_ci.config.project import find_root
+from rocm_ci.cli.roster import add_issues
+from rocm_ci.config.project import find_config, find_root
 from rocm_ci.errors import Exit
-from rocm_ci.report import data, text
+from rocm_ci.files import tail
+from rocm_ci.github.client import GitHub, connect, require
+from rocm_ci.github.event import read_event
+from rocm_ci.github.pulls import read_pull
+from rocm_ci.planning.plan import Plan
+from rocm_ci.report import dashboard, data, text
+from rocm_ci.report.publish import publish
 from rocm_ci.results import plan_file
 from rocm_ci.results.gather import gather
+from rocm_ci.results.records import Run
+from rocm_ci.results.summary import Summary, summarise
 from rocm_ci.results.tally import Tally, tally
+from rocm_ci.triage.logs import telling_line
 
-_MOST_PROBLEMS = 20
+_LOG_BYTES = 2**24
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,21 +46,53 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--base", default="", metavar="REF", help="What to compare with (default: the results' own base)"
     )
+    parser.add_argument(
+        "--log",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="The log of a job that died; may be repeated",
+    )
     parser.add_argument("--json", action="store_true", help="Print JSON")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="Also write a dashboard, as one page")
+    parser.add_argument("--comment", type=int, metavar="NUMBER", help="Also update this pull request's comment")
 
 
 def main(args: argparse.Namespace) -> Exit:
-    total = tally(gather(args.results), plans=[plan_file.read(path) for path in args.plan])
-    if args.history:
-        give_verdicts(total, Git(find_root(Path.cwd())), args.history, args.base)
+    plans = [plan_file.read(path) for path in args.plan]
+    total = judged(gather(args.results), plans, args.history, args.base, connect(os.environ))
+    for path in args.log:
+        total.deaths.append((path.name, telling_line(tail(path, _LOG_BYTES)) or "Its log is empty"))
+        total.lacks(path.name, None, "died; re-run that job")
+    if args.html:
+        dashboard.write(args.html, total, args.history)
     if args.json:
         console.data_as_json(data.as_data(total))
     else:
-        show(total)
+        text.show(total)
+    if args.comment:
+        _comment(total, args.comment)
     return total.exit
 
 
-def show(total: Tally) -> None:
-    console.say("\n".join(text.lines(total)))
-    for _, reason in total.problems[:_MOST_PROBLEMS]:
-        console.error(reason)
+def judged(runs: Sequence[Run], plans: Sequence[Plan], history: Path | None, base: str, github: GitHub | None) -> Tally:
+    git = Git(find_root(Path.cwd()))
+    if github:
+        add_issues(runs, github, git, base)
+    total = tally(runs, plans=plans)
+    if history:
+        give_verdicts(total, git, history, base)
+    return total
+
+
+def _comment(total: Tally, number: int) -> None:
+    github, event = require(os.environ), read_event(os.environ)
+    pull, git = read_pull(github, number), Git(find_root(Path.cwd()))
+    tested = {run.header.commit for run in total.runs if run.header} or {git.commit("HEAD")}
+    current = all(pull.head in (commit, *git.parents(commit)[1:]) for commit in tested)
+    summary = summarise(
+        total, Summary("command", pull.head if current else "", number, run=event.run, attempt=event.attempt)
+    )
+    if not publish(github, find_config(Path.cwd())[0], pull, [summary]):
+        console.warn(f"pull request {number} has a newer commit or a newer run, so its comment stays as it is")

@@ -9,17 +9,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocm_ci import console
-from rocm_ci.cli import flags, report
+from rocm_ci.cli import flags
 from rocm_ci.cli.assignment import Order, assign
 from rocm_ci.cli.planned import planned_job
+from rocm_ci.config import values
 from rocm_ci.errors import BadInput, Exit
+from rocm_ci.github.client import connect
 from rocm_ci.planning.ranking import Ranking
 from rocm_ci.planning.shards import Shard, parse_shard
-from rocm_ci.report import audit, reasons
+from rocm_ci.report import audit, reasons, text
 from rocm_ci.results import plan_file
-from rocm_ci.results.folder import record_dry_run
+from rocm_ci.results.folder import keep_artifacts, record_dry_run
+from rocm_ci.results.summary import repeats_of
 from rocm_ci.results.tally import tally
 from rocm_ci.running import session
+from rocm_ci.running.repeats import MOST_REPEATS
 from rocm_ci.running.session import Assignment
 from rocm_ci.text import count, first_line, one_line
 
@@ -47,6 +51,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     mode.add_argument("--list", action="store_true", help="Run nothing; print the test ids in running order")
     mode.add_argument("--dry-run", action="store_true", help="Run nothing; say what would run, and why")
     mode.add_argument("--audit-skips", action="store_true", help="Run just the tests that ROCm markers skip here")
+    mode.add_argument(
+        "--repeat-disabled",
+        type=flags.typed(values.whole(1, MOST_REPEATS)),
+        default=0,
+        metavar="N",
+        help="Run just the tests that issues name, N times each",
+    )
 
 
 def main(args: argparse.Namespace) -> Exit:
@@ -57,7 +68,9 @@ def main(args: argparse.Namespace) -> Exit:
         if job.settings.framework != "pytest":
             raise BadInput("--audit-skips looks at pytest's markers; leave it out for this framework")
         job = replace(job, settings=replace(job.settings, args=(*job.settings.args, "--rocm-audit-skips"), retries=0))
-    assignment = assign(job, Order(args.shard, args.base, mode, histories=args.history, plan=plan), os.environ)
+    github = None if args.list else connect(os.environ)
+    order = Order(args.shard, args.base, mode, "", args.history, plan, github, args.repeat_disabled)
+    assignment = assign(job, order, os.environ)
     if args.list:
         return _list(assignment, lambda listing: console.data("\n".join(_ids(listing))) if listing.order else None)
     if args.audit_skips:
@@ -69,10 +82,13 @@ def execute(assignment: Assignment, results: Path, *, resume: bool = False) -> E
     if assignment.header.mode == "dry-run":
         record_dry_run(assignment.header, results)
         return _list(assignment, lambda listing: _foretell(assignment, listing))
+    if assignment.repeats:
+        return _repeat(assignment, results)
     run = session.run_shard(assignment, results, lambda ranking: _announce(assignment, ranking), resume=resume)
+    keep_artifacts(assignment.job.settings.artifacts, assignment.job.folder, results)
     total = tally([run], every_shard=False)
     console.say()
-    report.show(total)
+    text.show(total)
     if not total.exit and total.entries and total.counts["skipped"] == len(total.entries):
         console.warn(f"{run.name} passed no test, only skipped them; check that the tests can see a GPU")
     return total.exit
@@ -111,6 +127,17 @@ def _audit(assignment: Assignment, results: Path) -> Exit:
         return Exit(run.end.exit)
     files = run.results.keys() - set(run.collected or ())
     return Exit.FAILED if any(run.results[file].outcome == "failed" for file in files) else Exit.OK
+
+
+def _repeat(assignment: Assignment, results: Path) -> Exit:
+    if not assignment.issues:
+        raise BadInput("repeating disabled tests needs the issues; give a plan, or GITHUB_TOKEN and GITHUB_REPOSITORY")
+    run = session.run_shard(assignment, results, lambda _: None)
+    console.say("\n".join(text.repeats(repeats_of([run]))))
+    # That they still fail is no news.
+    if run.end and run.end.exit:
+        console.error(run.end.reason)
+    return Exit(run.end.exit) if run.end else Exit.INCOMPLETE
 
 
 def _announce(assignment: Assignment, ranking: Ranking) -> None:

@@ -77,6 +77,13 @@ def mapping(
     return inherited | own
 
 
+def entries(node: yaml.Node | None) -> list[yaml.Node]:
+    """One entry serves where a list is expected."""
+    if node is None or is_empty(node):
+        return []
+    return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
+
+
 def scalar(node: yaml.Node, what: str, parse: Callable[[str], T]) -> T:
     if not isinstance(node, yaml.ScalarNode) or "\0" in node.value:
         raise problem(node, f"{what} takes one plain value; rewrite it so")
@@ -89,6 +96,8 @@ def scalar(node: yaml.Node, what: str, parse: Callable[[str], T]) -> T:
 def strings(node: yaml.Node, what: str, split: Callable[[str], tuple[str, ...]] = values.lines) -> tuple[str, ...]:
     """A string serves where a list is expected."""
     if isinstance(node, yaml.SequenceNode):
+        if pair := next((entry for entry in node.value if isinstance(entry, yaml.MappingNode)), None):
+            raise problem(pair, f"an entry of {what} takes one plain value; put text that has a colon in quotes")
         return tuple(scalar(entry, f"an entry of {what}", str) for entry in node.value)
     return () if is_empty(node) else scalar(node, what, split)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rocm_ci.config import values
+from rocm_ci.config.rules import LabelRule, Merging
 from rocm_ci.config.settings import Settings, combine
 from rocm_ci.errors import BadInput
 from rocm_ci.rocm.targets import Arch
@@ -25,6 +26,11 @@ class Config:
     suites: Mapping[str, Layer] = field(default_factory=dict)
     triggers: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     trunk: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+    labels: tuple[LabelRule, ...] = ()
+    merge: Merging = field(default_factory=Merging)
+    bot: str = "rocm-ci"
+    path: Path | None = None
 
     def platform(self, name: str) -> Layer:
         return _entry("platform", name, self.platforms) if name else {}

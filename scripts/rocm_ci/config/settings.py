@@ -9,6 +9,7 @@ from typing import Any
 from rocm_ci.config import values
 from rocm_ci.planning.budget import Budget, parse_budget
 from rocm_ci.planning.shards import MOST_SHARDS
+from rocm_ci.rocm.versions import parse_requirement
 
 _MOST_WORKERS = 512
 _MANY = 10**7
@@ -23,6 +24,10 @@ class Key:
 
 def _setting(default: object, parse: Callable[[str], Any], help: str, flag: str | None = None) -> Any:
     return field(default=default, metadata={"key": Key(parse, help, flag)})
+
+
+def _requirement(text: str) -> str:
+    return parse_requirement(text).text
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,20 @@ class Settings:
     keep_order: bool = _setting(False, values.boolean, "Keep each file on one worker, in pytest's own order", "")
     budget: Budget | None = _setting(None, parse_budget, "On pull requests, run only this much: 25% or 20m", "SHARE")
     trace: bool = _setting(False, values.boolean, "Record which functions each test runs", "")
+    issues: bool = _setting(True, values.boolean, "Heed DISABLED and UNSTABLE issues, given a GitHub token", "")
     allow_all_skipped: bool = _setting(False, values.boolean, "Pass even if the suite skips every test", "")
+    artifacts: tuple[str, ...] = _setting((), values.lines, "Files, folders or patterns to keep with the results")
+    rocm_version: str = _setting("", _requirement, "For the actions: which ROCm to pick or install")
+    install: str = _setting("", str.strip, "For the actions: install ROCm from wheels, a tarball or apt")
+    install_source: str = _setting("", str.strip, "For the actions: where to install it from")
+    build: str = _setting("", str.strip, "For the pipeline: a shell script that builds and installs the project")
+    container: str = _setting("", str.strip, "For the pipeline: the image in which to build and test")
+    container_options: str = _setting(
+        "--device /dev/kfd --device /dev/dri --group-add video --shm-size 8g", str.strip, "Its options for Docker"
+    )
+    job_minutes: int = _setting(
+        360, values.whole(1, 7_200), "For the pipeline: the longest that a shard's job may take"
+    )
 
 
 KEYS: Mapping[str, Key] = {each.name.replace("_", "-"): each.metadata["key"] for each in fields(Settings)}

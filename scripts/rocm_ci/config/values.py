@@ -58,6 +58,12 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def handle(text: str) -> str:
+    if not re.fullmatch(r"@?[A-Za-z0-9][\w-]{0,38}", text.strip()):
+        raise BadInput(f"{quoted(text)} cannot follow an @; use letters, digits and dashes")
+    return text.strip().removeprefix("@")
+
+
 def unknown(what: str, given: str, choices: Sequence[str]) -> str:
     guess = nearest(given, choices)
     return f"unknown {what} {quoted(given)}; " + (

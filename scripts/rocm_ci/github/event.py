@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ class Event:
     attempt: int = 1
     job: str = ""
     url: str = ""  # of the run
+    run: int = 0
+    action: str = ""
+    label: str = ""  # that was added or removed
+    payload: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
 def read_event(environ: Mapping[str, str]) -> Event:
@@ -62,4 +67,8 @@ def read_event(environ: Mapping[str, str]) -> Event:
         attempt=int(attempt) if attempt.isdecimal() else 1,
         job=environ.get("GITHUB_JOB", ""),
         url="{}/{}/actions/runs/{}".format(*place) if all(place) else "",
+        run=int(run) if (run := environ.get("GITHUB_RUN_ID", "")).isdecimal() else 0,
+        action=field("action"),
+        label=field("label", "name").lower(),
+        payload=payload if isinstance(payload, dict) else {},
     )

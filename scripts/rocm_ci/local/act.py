@@ -44,6 +44,7 @@ class Request:
     artifacts: Path | None
     dry_run: bool
     extra: Sequence[str]
+    no_gpu: bool = False
 
 
 @dataclass
@@ -137,6 +138,8 @@ def _arguments(request: Request, scratch: Path, artifacts: Path) -> list[str]:
     variables = {
         "ROCM_CI_LOCAL_ARTIFACTS": artifacts,
         "ROCM_CI_LOCAL_CACHE": request.root / _CACHE,
+        "ROCM_CI_LOCAL_TOOLKIT": scratch / "toolkit",
+        "ROCM_CI_LOCAL_NO_GPU": "1" if request.no_gpu else "",
         "ROCM_CI_DRY_RUN": str(request.dry_run).lower(),
         "GITHUB_REPOSITORY": REPOSITORY,
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import rocm_ci
@@ -13,22 +13,29 @@ from rocm_ci.local.workflows import used_actions
 
 _PACKAGE = Path(rocm_ci.__file__).parent
 _STAND_INS = Path(__file__).with_name("standins")
-_PARTS = ("action.yml", "actions", "scripts/launch", "scripts/bootstrap.py", "scripts/requirements.txt")
+PIPELINE = ".github/workflows/pipeline.yml"
+_PARTS = ("action.yml", "actions", PIPELINE, "scripts/launch", "scripts/bootstrap.py", "scripts/requirements.txt")
+
+
+def toolkit_folder() -> Path:
+    """Within an installed wheel, or the clone's root."""
+    return _PACKAGE / "toolkit" if (_PACKAGE / "toolkit").is_dir() else _PACKAGE.parents[1]
 
 
 def export_toolkit(target: Path) -> Path:
     """Just what the actions need, laid out as in the repository: act copies a mapped folder whole, for every step."""
-    source = _PACKAGE / "toolkit" if (_PACKAGE / "toolkit").is_dir() else _PACKAGE.parents[1]
+    source = toolkit_folder()
     shutil.copytree(_PACKAGE, target / "scripts/rocm_ci", ignore=shutil.ignore_patterns("__pycache__", "toolkit"))
     for part in _PARTS:
         if (source / part).is_dir():
             shutil.copytree(source / part, target / part)
         else:
+            (target / part).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source / part, target / part)
     return target
 
 
-def repositories(used: Iterable[str], toolkit: Path, toolkit_name: str) -> dict[str, Path]:
+def repositories(used: Sequence[str], toolkit: Path, toolkit_name: str) -> dict[str, Path]:
     """By `owner/name@ref`. A nested action fails the job unless it is mapped, even under `if: false`."""
     nested = [
         action
@@ -37,11 +44,17 @@ def repositories(used: Iterable[str], toolkit: Path, toolkit_name: str) -> dict[
         for action in used_actions(nodes.read(path))
     ]
     mapped = {}
+    if callers := [action for action in used if f"/{PIPELINE}@" in action]:
+        # act serves a plain checkout by itself. Only the pipeline's checkout of the toolkit gets here.
+        checkout = next(
+            each for each in used_actions(nodes.read(toolkit / PIPELINE)) if each.startswith("actions/checkout@")
+        )
+        mapped = {checkout: _STAND_INS / "checkout", **{each.replace(f"/{PIPELINE}", ""): toolkit for each in callers}}
     for action in (*used, *nested):
         if found := re.fullmatch(r"([\w.-]+)/([\w.-]+)(?:/[^@]*)?@(.+)", action):
             owner, name, ref = found.groups()
             if name.lower() == toolkit_name.rpartition("/")[2].partition("@")[0].lower():
                 mapped[f"{owner}/{name}@{ref}"] = toolkit
-            elif owner == "actions" and (_STAND_INS / name).is_dir():
+            elif owner == "actions" and name != "checkout" and (_STAND_INS / name).is_dir():
                 mapped[f"{owner}/{name}@{ref}"] = _STAND_INS / name
     return mapped

@@ -25,6 +25,11 @@ class Workflow:
     tree: yaml.Node | None
 
     @property
+    def name(self) -> str:
+        given = nodes.mapping(self.tree, "a workflow").get("name")
+        return nodes.scalar(given, "name", str) if given else f".github/workflows/{self.path.name}"
+
+    @property
     def triggers(self) -> dict[str, yaml.Node | None]:
         on = nodes.mapping(self.tree, "a workflow").get("on")
         if isinstance(on, yaml.MappingNode):

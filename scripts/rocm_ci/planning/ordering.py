@@ -12,7 +12,7 @@ from rocm_ci.planning.chances import Chances
 from rocm_ci.planning.past import Past
 
 OVERHEAD = 0.002  # seconds that any test costs
-_REBUILDS = 0.02  # of the suite's time may go on building fixtures again
+_REBUILDS = 0.01  # of the suite's time may go on building fixtures again; their cold caches cost about as much more
 _LEAST_SETUP = 0.02  # however cheap a shared fixture has been, it may have effects that we cannot time
 _UNTOUCHED = 0.25  # of the time, at the front, is never reordered for balance
 

@@ -12,6 +12,7 @@ from rocm_ci.planning.chances import weigh
 from rocm_ci.planning.packing import Bin, Load, pack, shards_for
 from rocm_ci.planning.shards import Rule
 from rocm_ci.planning.situation import Evidence, Situation
+from rocm_ci.triage.issues import Roster
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Plan:
     budget: str = ""
     exempt: str = ""  # why the budget does not apply
     seconds: list[float] = field(default_factory=list)  # each shard's expected wall time; empty if unknown
+    issues: Roster | None = None  # None if GitHub was not asked
+    keep_going: bool = False
 
 
 @dataclass(frozen=True)

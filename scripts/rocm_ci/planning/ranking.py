@@ -21,6 +21,7 @@ class Policy:
     workers: int = 1
     budget: Budget | None = None
     exempt: str = ""  # why no budget applies, whatever the change
+    spared: Collection[Case] = ()  # by any budget
 
 
 @dataclass
@@ -69,7 +70,7 @@ def _apply_budget(ranking: Ranking, evidence: Evidence, policy: Policy) -> None:
     changed = set(ranking.changed)
     # All of an edited file, since a table of parameters or a helper can change a test whose own lines are as they were.
     always = {case for case in ranking.order if case.file in changed or (known and _untried(case, evidence))}
-    always |= ranking.chances.must_run
+    always |= {*ranking.chances.must_run, *policy.spared}
     starts = budget.needed(ranking.order, ranking.seconds, always)
     if evidence.change and total:
         ranking.needed = {} if obstacle else {case: start / total for case, start in starts.items()}

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 NATIVE = (".hip", ".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cl")
+_PARSED_AHEAD = 2**23  # characters
 _NOT_A_WORD = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 _PYTHON_PROSE = re.compile(
     r"""^([ \t]*[rR]?)?("{3}|'{3})(.*?)\2|("{3}|'{3})(.*?)\4|^[ \t]*#[^\n]*""", re.DOTALL | re.MULTILINE
@@ -53,6 +54,12 @@ class Symbols:
             pieces = (native_pieces if file.endswith(NATIVE) else python_pieces)(file, self._sources.get(file, ""))
             self._parsed[file] = [(symbol, tuple(map(sys.intern, set(words(text))))) for symbol, text in pieces]
         return self._parsed[file]
+
+    def prepare(self) -> None:
+        """Do now what a search would need. Of a large project, that is only a small part of the files."""
+        self.users(())
+        for file in self._sources if sum(map(len, self._sources.values())) < _PARSED_AHEAD else ():
+            self.of(file)
 
     def users(self, names: Collection[str], files: Collection[str] | None = None) -> dict[str, list[Symbol]]:
         if self._words is None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Generator
 from pathlib import Path
@@ -13,6 +12,7 @@ import pytest
 from rocm_ci.planning.shards import Rule
 from rocm_ci.plugin import reports
 from rocm_ci.plugin.channel import Channel
+from rocm_ci.text import digest
 
 
 class Selection:
@@ -84,4 +84,4 @@ class Selection:
             key, name = self.names(item.path)[1], item.nodeid.partition("::")[2]
             if key in seen and "[" in name and name in self._rule.split[key]:
                 seen[key].append(name)
-        return {key: hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()[:16] for key, names in seen.items()}
+        return {key: digest(ascii(sorted(names))) for key, names in seen.items()}

@@ -15,7 +15,9 @@ def as_data(tally: Tally) -> dict[str, Any]:
         "not_run": [{"id": entry.id, "reason": entry.reason} for entry in tally.not_run],
         "vanished": tally.vanished,
         "now_skipped": tally.now_skipped,
-        "problems": [reason for _, reason in tally.problems],
+        "problems": [problem.reason for problem in tally.problems],
+        "notes": tally.notes,
+        "dead_jobs": [{"job": job, "line": line} for job, line in tally.deaths],
     }
 
 
@@ -33,6 +35,7 @@ def _test(entry: Entry) -> dict[str, Any]:
     if_known = {
         "evidence": entry.judged and entry.judged.evidence,
         "evidence_url": entry.judged and entry.judged.url,
+        "arch": entry.arch,
         "file": result.file,
         "line": attempt.line,
         "message": attempt.message,

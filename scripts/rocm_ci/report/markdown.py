@@ -29,27 +29,32 @@ def block(text: str) -> str:
 
 
 def summary(tally: Tally, title: str, limit: int = SUMMARY_BYTES) -> str:
-    return _within(limit, _sections(tally, title))
+    return within(limit, _sections(tally, title))
 
 
 def _sections(tally: Tally, title: str) -> Iterator[str]:
     yield f"## {'❌' if tally.exit else '✅'} rocm-ci, {code(title)}: {headline(tally)}\n"
-    yield from (f"**Blocked:** {code(reason)}\n" for _, reason in tally.problems)
+    yield from (f"**Blocked:** {code(problem.reason)}\n" for problem in tally.problems)
+    yield from (f"**Died before its tests:** {code(job)}: {code(line)}\n" for job, line in tally.deaths)
+    yield from (f"**Note:** {code(note)}\n" for note in tally.notes)
     by_cause: dict[str, list[Entry]] = defaultdict(list)
     for entry in tally.blocking:
         by_cause[first_line(entry.result.telling.message)].append(entry)
     for number, (cause, entries) in enumerate(by_cause.items()):
-        yield _failure(cause, entries) if number < _IN_FULL else _bullets([f"{code(label(entries[0]))}: {code(cause)}"])
+        yield _failure(cause, entries) if number < _IN_FULL else bullets([f"{code(label(entries[0]))}: {code(cause)}"])
     yield from (f"{line}.\n" for line in budget_evidence(tally))
     if excused := tally.excused:
         rows = [f"{code(label(each))}: {_judgement(each)}" for each in excused]
-        yield f"<details><summary>Excused: {count(len(rows), 'failure')}</summary>\n\n{_bullets(rows)}\n</details>\n"
+        yield f"<details><summary>Excused: {count(len(rows), 'failure')}</summary>\n\n{bullets(rows)}\n</details>\n"
+    if disabled := [each for each in tally.having("skipped") if each.judged]:
+        rows = [f"{code(label(each))}: {_judgement(each)}" for each in disabled]
+        yield f"<details><summary>Disabled: {count(len(rows), 'test')}</summary>\n\n{bullets(rows)}\n</details>\n"
     for heading, tests in (
         ("Passed at the base, and gone now", tally.vanished),
         ("Passed at the base, and skipped now", tally.now_skipped),
     ):
         if tests:
-            yield f"### {heading}: {count(len(tests), 'test')}\n\n{_bullets([code(test) for test in tests])}"
+            yield f"### {heading}: {count(len(tests), 'test')}\n\n{bullets([code(test) for test in tests])}"
     for heading, entries in (
         ("Flaky", tally.having("flaky")),
         (
@@ -59,18 +64,18 @@ def _sections(tally: Tally, title: str) -> Iterator[str]:
     ):
         if entries:
             rows = [f"{code(label(each))}: {code(first_line(each.result.telling.message))}" for each in entries]
-            yield f"### {heading}: {count(len(entries), 'test')}\n\n{_bullets(rows)}"
+            yield f"### {heading}: {count(len(entries), 'test')}\n\n{bullets(rows)}"
     for reason, tests in not_run_by_reason(tally).items():
-        yield f"### Not run: {count(len(tests), 'test')}\n\n{code(reason)}\n\n{_bullets(list(map(code, tests)))}"
+        yield f"### Not run: {count(len(tests), 'test')}\n\n{code(reason)}\n\n{bullets(list(map(code, tests)))}"
     if tally.missing:
-        yield f"### No result\n\n{_bullets(list(map(code, tally.missing)))}"
+        yield f"### No result\n\n{bullets(list(map(code, tally.missing)))}"
 
 
 def _failure(cause: str, entries: Sequence[Entry]) -> str:
     result, attempt = entries[0].result, entries[0].result.telling
     parts = [
         f"### {code(cause)}\n",
-        _bullets([f"{code(label(entry))} {_judgement(entry)}".strip() for entry in entries]),
+        bullets([f"{code(label(entry))} {_judgement(entry)}".strip() for entry in entries]),
     ]
     parts += [f"{code(result.note)}\n"] if result.note else []
     parts += [block(shorten(result.reproduce, 2_000))] if result.reproduce else []
@@ -82,21 +87,22 @@ def _failure(cause: str, entries: Sequence[Entry]) -> str:
 def _judgement(entry: Entry) -> str:
     if not (judged := entry.judged):
         return ""
-    # The link comes from a file, so it is one only if it is plainly a run's.
-    link = (
-        f" ([run]({judged.url}))"
-        if re.fullmatch(r"https://[\w.:/-]+/actions/runs/[0-9]+", judged.url, re.ASCII)
-        else ""
-    )
-    return f"**{judged.name}** {code(judged.evidence)}{link}"
+    return f"**{judged.name}** {code(judged.evidence)}{link(judged.url)}"
 
 
-def _bullets(rows: Sequence[str]) -> str:
+def link(url: str, home: str = "") -> str:
+    """It comes from a file, so it is a link only if it is plainly a run's or an issue's, and within `home`."""
+    found = re.fullmatch(r"(https?://[\w.:-]+/[\w.-]+/[\w.-]+)/(actions/run|issue)s/[0-9]{1,20}", url, re.ASCII)
+    return f" ([{found[2].rpartition('/')[2]}]({url}))" if found and home in ("", found[1]) else ""
+
+
+def bullets(rows: Sequence[str]) -> str:
     more = [f"and {len(rows) - _NAMED:,} more"] if len(rows) > _NAMED else []
     return "".join(f"- {row}\n" for row in [*rows[:_NAMED], *more])
 
 
-def _within(limit: int, sections: Iterable[str]) -> str:
+def within(limit: int, sections: Iterable[str]) -> str:
+    """Whole sections only, so that no cut can leave a block open."""
     notice = "The rest was cut to fit GitHub's limit. The uploaded results have it all.\n"
     kept: list[str] = []
     room = limit - len(notice) - 1

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from rocm_ci import console
 from rocm_ci.results.tally import Entry, Tally
 from rocm_ci.text import count, first_line, one_line
+from rocm_ci.triage.flakes import Repeat
 
 _LISTED = 50
+_MOST_PROBLEMS = 20
 _BUDGETS = (0.1, 0.25, 0.5)
 
 
@@ -32,6 +35,12 @@ def not_run_by_reason(tally: Tally) -> dict[str, list[str]]:
     return reasons
 
 
+def show(tally: Tally) -> None:
+    console.say("\n".join(lines(tally)))
+    for problem in tally.problems[:_MOST_PROBLEMS]:
+        console.error(problem.reason)
+
+
 def lines(tally: Tally) -> Iterator[str]:
     for heading, entries in (("FAILED", tally.blocking), ("EXCUSED", tally.excused), ("FLAKY", tally.having("flaky"))):
         yield from _capped(
@@ -46,8 +55,19 @@ def lines(tally: Tally) -> Iterator[str]:
         yield f"Not run, {count(len(tests), 'test')}: {one_line(reason)}"
         yield from _capped([f"  {one_line(test)}" for test in tests])
     yield from _capped([f"MISSING {one_line(name)}" for name in tally.missing])
+    yield from _capped([f"DIED {one_line(job)}: {one_line(line)}" for job, line in tally.deaths])
+    yield from _capped([f"DISABLED {label(each)}{_evidence(each)}" for each in tally.having("skipped") if each.judged])
+    yield from map(one_line, tally.notes)
     yield from budget_evidence(tally)
     yield headline(tally)
+
+
+def repeats(repeated: Sequence[Repeat]) -> list[str]:
+    rows = [
+        f"{one_line(each.test)}: {count(each.passes, 'clean run')}{'' if each.clean else ', and one that was not'}"
+        for each in repeated
+    ]
+    return [*rows, f"Repeated {count(len(repeated), 'test')} that issues name"]
 
 
 def budget_evidence(tally: Tally) -> list[str]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from rocm_ci.results.records import OUTCOMES, Attempt, Result
 
@@ -48,3 +48,23 @@ def decode_result(data: Any) -> Result:
     if not data.get("attempts"):
         raise TypeError("a result has no attempts")
     return decode(Result, data, attempts=[decode(Attempt, attempt) for attempt in data["attempts"]])
+
+
+def decode_nested(kind: type[T], data: Any) -> T:
+    """A record that holds lists and other records, every part checked. Raises TypeError."""
+    value: T = _checked(kind, data)
+    return value
+
+
+def _checked(kind: Any, data: Any) -> Any:
+    if is_dataclass(kind) and isinstance(kind, type) and isinstance(data, dict):
+        hints = _hints(kind)
+        return kind(**{name: _checked(hints[name], value) for name, value in data.items() if name in hints})
+    if get_origin(kind) is list and isinstance(data, list):
+        return [_checked(get_args(kind)[0], entry) for entry in data]
+    if type(data) not in _TYPES.get(getattr(kind, "__name__", ""), ()):
+        raise TypeError(f"it holds a {type(data).__name__} in the wrong place")
+    return data
+
+
+_hints = cache(get_type_hints)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import fcntl
+import glob
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,9 +14,11 @@ from rocm_ci import console
 from rocm_ci.errors import BadInput, Exit
 from rocm_ci.files import ignored_by_git
 from rocm_ci.results import footprints, journal, junit_out
+from rocm_ci.results.gather import ARTIFACTS
 from rocm_ci.results.journal import Journal
 from rocm_ci.results.records import End, Header, Run
 from rocm_ci.results.tally import tally
+from rocm_ci.text import quoted
 
 
 @contextmanager
@@ -64,9 +68,26 @@ def earlier(folder: Path, header: Header) -> Run | None:
 def write_junit(path: Path, run: Run) -> None:
     problems = tally([run], every_shard=False).problems
     path.parent.mkdir(parents=True, exist_ok=True)
-    junit_out.write(path, run, "; ".join(reason for code, reason in problems if code != Exit.NO_TESTS))
+    junit_out.write(path, run, "; ".join(each.reason for each in problems if each.code != Exit.NO_TESTS))
 
 
 def record_dry_run(header: Header, folder: Path) -> None:
     with claimed(folder):
         Journal(folder, header, cleared(folder)).end(End())
+
+
+def keep_artifacts(patterns: Sequence[str], source: Path, folder: Path) -> None:
+    """They are extras, so one that is missing or unreadable only warns."""
+    target = folder / ARTIFACTS
+    for pattern in patterns:
+        found = [source / name for name in glob.glob(pattern, root_dir=source, recursive=True)]
+        files = [file for path in found for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file()]
+        for file in (file for file in files if not file.resolve().is_relative_to(folder.resolve())):
+            copy = target.joinpath(*(part for part in Path(os.path.relpath(file, source)).parts if part != ".."))
+            try:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+            except OSError as error:
+                console.warn(f"artifacts: cannot keep {file} ({error.strerror})")
+        if not files:
+            console.warn(f"artifacts: nothing matches {quoted(pattern)} in {source}")

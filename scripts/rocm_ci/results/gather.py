@@ -12,6 +12,8 @@ from rocm_ci.results import journal, junit_in, junit_out
 from rocm_ci.results.records import Run
 from rocm_ci.text import quoted
 
+ARTIFACTS = "kept-files"  # beside a journal: the suite's own files, whose reports would count its tests twice
+
 
 def gather(paths: Sequence[str]) -> list[Run]:
     files: dict[Path, tuple[Path, bool]] = {}
@@ -36,6 +38,7 @@ def _beneath(folder: Path) -> Iterator[Path]:
         reports = [Path(parent, name) for name in sorted(names) if name.lower().endswith(".xml")]
         if journal.NAME in names:
             yield Path(parent, journal.NAME)
+            folders[:] = [name for name in folders if name != ARTIFACTS]
             reports = [path for path in reports if not junit_out.is_ours(path)]
         yield from reports
 

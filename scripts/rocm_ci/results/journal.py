@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from rocm_ci.errors import BadEnvironment, BadInput
-from rocm_ci.results.codec import decode, decode_result, encode
+from rocm_ci.results.codec import decode, decode_nested, decode_result, encode
 from rocm_ci.results.records import End, Header, NotRun, Result, Run
+from rocm_ci.triage.issues import Roster
 
 NAME = "results.jsonl"
 FORMAT = 1
@@ -38,6 +40,10 @@ class Journal:
         run = self.run
         run.collected, run.changed, run.shared = list(tests), list(changed), dict(shared or {})
         self._write({"type": "collected", "tests": run.collected, "changed": run.changed, "shared": run.shared})
+
+    def issues(self, roster: Roster) -> None:
+        self.run.issues = roster
+        self._write({"type": "issues", **asdict(roster)})
 
     def unsettled(self, result: Result) -> None:
         """A failure that stands unless a retry overturns it."""
@@ -109,6 +115,8 @@ def _apply(run: Run, record: dict[str, Any], path: Path) -> None:
         run.collected = [str(test) for test in record["tests"]]
         run.changed = [str(path) for path in record.get("changed", ())]
         run.shared = {file: str(digest) for file, digest in record.get("shared", {}).items()}
+    elif kind == "issues":
+        run.issues = decode_nested(Roster, record)
     elif kind == "not_run":
         run.not_run[record["id"]] = decode(NotRun, record)
     elif kind == "end":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from dataclasses import asdict, replace
@@ -13,7 +12,9 @@ from rocm_ci.files import decode as decode_text
 from rocm_ci.files import ignored_by_git, replacing
 from rocm_ci.planning.plan import Plan
 from rocm_ci.planning.shards import MOST_SHARDS, Rule
-from rocm_ci.results.codec import decode
+from rocm_ci.results.codec import decode, decode_nested
+from rocm_ci.text import digest
+from rocm_ci.triage.issues import Roster
 
 NAME = "plan.json"
 FORMAT = 1
@@ -46,6 +47,7 @@ def read(path: Path) -> Plan:
                 paths=list(map(str, data["paths"])),
                 command=list(map(str, data["command"])),
                 seconds=list(map(float, data["seconds"])),
+                issues=decode_nested(Roster, data["issues"]) if data.get("issues") else None,
             )
         )
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
@@ -72,4 +74,5 @@ def _rule(data: dict[str, object]) -> Rule:
 
 def _identity(plan: Plan) -> str:
     essence = [plan.rule.as_data(), plan.platform, plan.suite, plan.paths, plan.framework, plan.command, plan.hash_seed]
-    return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:16]
+    essence += [asdict(plan.issues)] if plan.issues and plan.issues.claims else []
+    return digest(json.dumps(essence, sort_keys=True))

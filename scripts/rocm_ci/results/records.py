@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from rocm_ci.triage.issues import Place, Roster
+
 OUTCOMES = ("passed", "failed", "skipped", "flaky")
 
 
@@ -75,13 +77,17 @@ class Header:
     selection: str = ""  # a digest of the paths
     inputs: str = ""  # a digest of the arguments, the variables and the uncommitted edits
     plan: str = ""  # its id
-    mode: str = "run"  # or dry-run or audit, which are no evidence
+    mode: str = "run"  # or dry-run, audit or repeat, which are no evidence
     started: float = 0.0
     arch: str = ""
     workers: int = 0
     url: str = ""
     allow_all_skipped: bool = False
     gpus_optional: bool = False
+
+    @property
+    def place(self) -> Place:
+        return Place(self.platform, self.suite, self.arch)
 
 
 @dataclass(slots=True)
@@ -105,6 +111,11 @@ class Run:
     unsettled: set[str] = field(default_factory=set)  # failed, and still to be tried again when the run broke off
     not_run: dict[str, NotRun] = field(default_factory=dict)
     end: End | None = None
+    issues: Roster | None = None  # None if GitHub was not asked
+
+    @property
+    def job(self) -> tuple[str, str]:
+        return (self.header.platform, self.header.suite) if self.header else ("default", "default")
 
     @property
     def name(self) -> str:

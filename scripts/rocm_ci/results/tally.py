@@ -11,7 +11,8 @@ from rocm_ci.planning.plan import Plan
 from rocm_ci.results.records import Header, NotRun, Result, Run, counts
 from rocm_ci.rocm.faults import NO_DEVICE
 from rocm_ci.text import count
-from rocm_ci.triage.verdicts import EXCUSES, Verdict
+from rocm_ci.triage.issues import Cover
+from rocm_ci.triage.verdicts import EXCUSES, Verdict, by_issue
 
 _GRAVITY = {"skipped": 0, "passed": 1, "flaky": 2, "failed": 3}
 
@@ -22,6 +23,7 @@ class Entry:
     suite: str
     result: Result
     judged: Verdict | None = None
+    arch: str = ""
 
     @property
     def verdict(self) -> str | None:
@@ -33,19 +35,34 @@ class Entry:
         return self.result.outcome == "failed" and self.verdict not in EXCUSES
 
 
+@dataclass(frozen=True)
+class Obstacle:
+    """What blocks, beside failed tests."""
+
+    code: Exit
+    reason: str
+    job: tuple[str, str] | None = None  # platform and suite
+
+
 @dataclass
 class Tally:
     entries: list[Entry] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     not_run: list[NotRun] = field(default_factory=list)
-    problems: list[tuple[Exit, str]] = field(default_factory=list)  # what blocks, beside failed tests
+    problems: list[Obstacle] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)  # those that count
     vanished: list[str] = field(default_factory=list)  # these two passed at the base
     now_skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what does not block
+    deaths: list[tuple[str, str]] = field(default_factory=list)  # jobs that ended before their tests, and why
 
     @property
     def counts(self) -> dict[str, int]:
         return counts(entry.result for entry in self.entries)
+
+    def lacks(self, name: str, job: tuple[str, str] | None, why: str) -> None:
+        self.missing.append(name)
+        self.problems.append(Obstacle(Exit.INCOMPLETE, f"{name} {why}", job))
 
     def having(self, outcome: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.result.outcome == outcome]
@@ -60,42 +77,36 @@ class Tally:
 
     @property
     def exit(self) -> Exit:
-        return gravest([*(code for code, _ in self.problems), Exit.FAILED if self.blocking else Exit.OK])
+        return gravest([*(problem.code for problem in self.problems), Exit.FAILED if self.blocking else Exit.OK])
 
 
 def tally(runs: Sequence[Run], *, plans: Sequence[Plan] = (), every_shard: bool = True) -> Tally:
     """A shard that judges itself passes `every_shard=False`, since it cannot see the others."""
     total = Tally()
     if not runs:
-        total.problems.append(
-            (Exit.INCOMPLETE, "there are no results; check that the test jobs ran and uploaded theirs")
-        )
+        reason = "there are no results; check that the test jobs ran and uploaded theirs"
+        total.problems.append(Obstacle(Exit.INCOMPLETE, reason))
     suites: dict[tuple[str, str], list[Run]] = defaultdict(list)
     runs = [run for run in _latest(runs) if not _outdated(run.header, plans)]
-    for name in _unplanned(runs, plans):
-        total.missing.append(name)
-        total.problems.append((Exit.INCOMPLETE, f"{name} has no results from this plan; re-run that job with it"))
+    for shard in _unplanned(runs, plans):
+        total.lacks(shard.name, shard.job, "has no results from this plan; re-run that job with it")
     for run in runs:
-        header = run.header or Header()
-        if header.mode == "run":
-            suites[header.platform, header.suite].append(run)
+        if run.header and run.header.mode != "run":
+            total.lacks(run.name, run.job, f"is only a {run.header.mode}, which is no evidence; run it for real")
         else:
-            total.missing.append(run.name)
-            total.problems.append(
-                (Exit.INCOMPLETE, f"{run.name} is only a {header.mode}, which is no evidence; run it for real")
-            )
-    for (platform, suite), members in suites.items():
-        results = _merged(members)
-        total.entries += [Entry(platform, suite, result, _infra(result, members)) for result in results]
+            suites[run.job].append(run)
+    for job, members in suites.items():
+        entries = _merged(members)
+        total.entries += entries
         total.runs += members
         for run in members:
             _check_run(run, total)
         absent = list(_absent_shards(members))
-        if every_shard:
-            total.missing += absent
-            total.problems += [(Exit.INCOMPLETE, f"{name} has no results; re-run that job") for name in absent]
-        total.problems += _check_shared(members)
-        total.problems += _check_suite(members, results, whole=not absent)
+        for name in absent if every_shard else ():
+            total.lacks(name, job, "has no results; re-run that job")
+        found = _check_shared(members) + _check_suite(members, [entry.result for entry in entries], whole=not absent)
+        total.problems += [Obstacle(code, reason, job) for code, reason in found]
+    total.notes += dict.fromkeys(run.issues.note for run in runs if run.issues and run.issues.note)
     return total
 
 
@@ -118,12 +129,12 @@ def _outdated(header: Header | None, plans: Sequence[Plan]) -> bool:
     )
 
 
-def _unplanned(runs: Sequence[Run], plans: Sequence[Plan]) -> Iterator[str]:
+def _unplanned(runs: Sequence[Run], plans: Sequence[Plan]) -> Iterator[Run]:
     """The shards of plans that have no results at all. Where some have, those tell of the rest."""
     followed = {run.header.plan for run in runs if run.header}
     for plan in plans:
         for index in range(1, plan.rule.total + 1) if plan.id not in followed else ():
-            yield Run("", Header(platform=plan.platform, suite=plan.suite, shard=index, shards=plan.rule.total)).name
+            yield Run("", Header(platform=plan.platform, suite=plan.suite, shard=index, shards=plan.rule.total))
 
 
 def _check_shared(runs: Sequence[Run]) -> list[tuple[Exit, str]]:
@@ -134,27 +145,40 @@ def _check_shared(runs: Sequence[Run]) -> list[tuple[Exit, str]]:
     return [(Exit.INCOMPLETE, reason.format(file)) for file in disputed]
 
 
-def _merged(runs: Sequence[Run]) -> list[Result]:
+def _merged(runs: Sequence[Run]) -> list[Entry]:
     """Each of our tests counts once, and where legs of a matrix disagree the gravest outcome stands."""
-    merged: dict[str, Result] = {}
-    foreign: list[Result] = []
+    merged: dict[str, Entry] = {}
+    foreign: list[Entry] = []
     for run in runs:
-        if not run.header:
-            foreign += run.results.values()
-            continue
+        header, cover = run.header or Header(), _cover(run)
         for test, result in run.results.items():
-            if test not in merged or _GRAVITY[result.outcome] > _GRAVITY[merged[test].outcome]:
-                merged[test] = result
+            verdict = None if result.outcome == "passed" else _plain_verdict(result, run, cover)
+            entry = Entry(header.platform, header.suite, result, verdict, header.arch)
+            if not run.header:
+                foreign.append(entry)
+            elif test not in merged or _gravity(entry) > _gravity(merged[test]):
+                merged[test] = entry
     return [*merged.values(), *foreign]
 
 
-def _infra(result: Result, runs: Sequence[Run]) -> Verdict | None:
-    if result.outcome != "failed" or not result.telling.fault:
-        return None
-    broken = any(run.end and run.end.exit == Exit.ENVIRONMENT and run.results.get(result.id) is result for run in runs)
-    if broken or result.telling.fault == NO_DEVICE.name:
-        return Verdict("infra", "The runner's GPU was broken or missing; re-run the job")
-    return None
+def _gravity(entry: Entry) -> tuple[int, bool, bool]:
+    return _GRAVITY[entry.result.outcome], entry.blocks, bool(entry.judged and entry.judged.final)
+
+
+def _cover(run: Run) -> Cover:
+    return Cover(run.issues.claims if run.issues else (), (run.header or Header()).place)
+
+
+def _plain_verdict(result: Result, run: Run, cover: Cover) -> Verdict | None:
+    """What can be told with no history."""
+    if result.outcome != "failed":
+        claim = cover.disabling(result.id) if result.outcome == "skipped" else None
+        return by_issue(claim) if claim else None
+    fault = result.telling.fault
+    if fault and (fault == NO_DEVICE.name or (run.end and run.end.exit == Exit.ENVIRONMENT)):
+        return Verdict("infra", "The runner's GPU was broken or missing; re-run the job", final=True)
+    claim = cover.strongest(result.id)
+    return by_issue(claim) if claim else None
 
 
 def _check_run(run: Run, total: Tally) -> None:
@@ -178,7 +202,7 @@ def _check_run(run: Run, total: Tally) -> None:
     unexcused = len(lacking) + kinds.total() - kinds["gpus"] - kinds["budget"]
     if unexcused and not (run.end and run.end.exit):
         problems.append((Exit.INCOMPLETE, f"no result for {count(unexcused, 'test')}; re-run it"))
-    total.problems += [(code, f"{run.name}: {reason}") for code, reason in problems]
+    total.problems += [Obstacle(code, f"{run.name}: {reason}", run.job) for code, reason in problems]
 
 
 def _absent_shards(runs: Sequence[Run]) -> Iterator[str]:
@@ -204,6 +228,10 @@ def _check_suite(runs: Sequence[Run], results: Sequence[Result], *, whole: bool)
         return []
     if not results and (whole or not any(run.end and run.end.suite_has_tests for run in runs)):
         return [(Exit.NO_TESTS, "the suite has no tests; check its paths and arguments")]
-    if whole and not all(run.header and run.header.allow_all_skipped for run in runs):
+    if whole and not all(_may_skip_all(run) for run in runs):
         return [(Exit.NO_TESTS, "every test was skipped; check that the tests can see a GPU, or set allow-all-skipped")]
     return []
+
+
+def _may_skip_all(run: Run) -> bool:
+    return bool(_cover(run).switched_off or (run.header and run.header.allow_all_skipped))

@@ -81,6 +81,11 @@ def bare(target: str) -> str:
     return target.partition(":")[0].strip().lower()
 
 
+def family_of(target: str) -> str:
+    known = BY_NAME.get(bare(target))
+    return known.families[0] if known else target
+
+
 def from_numbers(major: int, minor: int, stepping: int) -> str:
     return f"gfx{major}{minor:x}{stepping:x}"
 

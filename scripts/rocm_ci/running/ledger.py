@@ -16,6 +16,7 @@ from rocm_ci.rocm.masks import ROCR
 from rocm_ci.running.frameworks.interface import Framework
 from rocm_ci.running.progress import Progress
 from rocm_ci.running.retries import Ruling
+from rocm_ci.triage.issues import Cover
 
 
 class Ledger:
@@ -23,6 +24,7 @@ class Ledger:
         self.progress = progress
         self.run = journal.run
         self.ranking = Ranking([])
+        self.disabled: set[Case] = set()
         self._journal, self._job, self._framework = journal, job, framework
         self._failed = {
             test for test, result in self.run.results.items() if result.outcome == "failed"
@@ -67,6 +69,15 @@ class Ledger:
         reproduce = self._reproduce([Case(result.id, result.file)], "") if result.outcome == "failed" else ""
         self.settle(replace(result, reproduce=reproduce, edited=result.file in self.ranking.changed))
 
+    def skip_disabled(self, cases: Sequence[Case], cover: Cover) -> None:
+        """A unit of several tests runs whole, and the report then excuses its disabled ones."""
+        for case in cases:
+            claim = None if case.members else cover.disabling(case.id)
+            if claim and self.run.results.get(case.id, Result("", "skipped", [])).outcome == "skipped":
+                self.disabled.add(case)
+                reason = f"Disabled by issue {claim.number}: {claim.url}"
+                self.settle(Result(case.id, "skipped", [Attempt("skipped", message=reason)], case.file))
+
     def settle_the_rest(self) -> None:
         for test in sorted(self.run.unsettled):
             self.settle(self.run.results[test])
@@ -102,7 +113,7 @@ def split_unit(unit: Result) -> Iterator[Result]:
             by_test.setdefault(test, []).append(part)
     for test, attempts in by_test.items():
         if not any(attempt.outcome == "failed" for attempt in attempts):
-            yield Result(test, attempts[0].outcome, attempts[:1], within=unit.id)
+            yield Result(test, attempts[0].outcome, attempts[: None if unit.attempts[0].how else 1], within=unit.id)
         else:
             outcome = "flaky" if attempts[-1].outcome == "passed" else "failed"
             yield Result(test, outcome, attempts, note=unit.note, reproduce=unit.reproduce, within=unit.id)

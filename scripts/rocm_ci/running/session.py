@@ -26,7 +26,9 @@ from rocm_ci.running.crew import Crew
 from rocm_ci.running.frameworks.interface import Framework
 from rocm_ci.running.ledger import Ledger
 from rocm_ci.running.progress import Progress
+from rocm_ci.running.repeats import repeat
 from rocm_ci.running.supervisor import CannotStart, Ranker, Supervisor
+from rocm_ci.triage.issues import Cover, Roster
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -41,6 +43,13 @@ class Assignment:
     gpus: Sequence[Gpu]
     prepare: Callable[[], Ranker]
     traced: Sequence[str] | None = None  # the project's Python files, if footprints are wanted
+    issues: Roster | None = None
+    repeats: int = 0  # of each disabled test, with no other test run
+    keep_going: bool = False  # whatever max-failures or -x say
+
+    @property
+    def cover(self) -> Cover:
+        return Cover(self.issues.claims if self.issues else (), self.header.place)
 
 
 @dataclass
@@ -80,6 +89,8 @@ def run_shard(
         ledger = Ledger(log, Progress(), assignment.job, assignment.framework)
         end, began = End(), time.monotonic()
         copies: list[str] = []  # where the user's own --junitxml asks for one
+        if assignment.issues:
+            log.issues(assignment.issues)
 
         async def run(crew: Crew) -> None:
             supervisor = Supervisor(crew, assignment.job.settings, assignment.gpus)
@@ -90,11 +101,18 @@ def run_shard(
                 end.exit, end.reason = Exit.INCOMPLETE, "the tests could not be collected"
                 return
             copies.extend(filter(None, [supervisor.hello.get("junit")]))
+            cover = assignment.cover
+            if assignment.repeats:
+                chosen = [case for case in ranking.order if any(map(cover.of_test, case.members or [case.id]))]
+                log.collected([test for case in chosen for test in case.members or [case.id]])
+                await repeat(supervisor, crew, chosen, assignment.repeats, ledger)
+                return
             owned = [test for case in (*ranking.order, *ranking.left_out) for test in case.members or [case.id]]
             log.collected(owned, ranking.changed + ranking.moved, supervisor.hello.get("shared"))
             ledger.ranking = ranking
             announce(ranking)
-            await supervisor.run(ranking, ledger)
+            ledger.skip_disabled([*ranking.order, *ranking.left_out], cover)
+            await supervisor.run(ranking, ledger, keep_going=assignment.keep_going)
             end.suite_has_tests = await _suite_has_tests(assignment, crew, supervisor)
             if supervisor.stop:
                 end.exit, end.reason = supervisor.stop

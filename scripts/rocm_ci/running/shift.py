@@ -37,7 +37,7 @@ class Shift:
     def by_file(self) -> dict[str, list[Case]]:
         files: dict[str, list[Case]] = defaultdict(list)
         for case in self.crew.cases if self.crew.framework.shares_process else ():
-            files[case.file].append(case)
+            files[case.file] += [] if case in self.ledger.disabled else [case]
         return files
 
     def at_limit(self, unsettled: int) -> bool:

@@ -94,10 +94,9 @@ class Supervisor:
             layouts.append(by_need[need])
         return phases(runnable, urgent, layouts), lacking
 
-    async def run(self, ranking: Ranking, ledger: Ledger) -> None:
-        shift = Shift(
-            self._crew, ledger, self._settings, self._settings.max_failures or self.hello.get("max_failures", 0)
-        )
+    async def run(self, ranking: Ranking, ledger: Ledger, *, keep_going: bool = False) -> None:
+        limit = self._settings.max_failures or self.hello.get("max_failures", 0)
+        shift = Shift(self._crew, ledger, self._settings, 0 if keep_going else limit)
         shift.scout = self._scout
         for result in self.settled:
             ledger.settle_file(result)
@@ -125,6 +124,17 @@ class Supervisor:
         if self.hello.get("coverage") and not shift.stop and (failure := await self._crew.report_coverage()):
             ledger.settle(Result("<coverage>", "failed", [failure]))
         self.stop = shift.stop
+
+    async def vacate(self) -> Callable[[Case], list[Cards]]:
+        """For a run that starts its own processes. Gives the seats that a test may take."""
+        idle, self._ready = self._ready, []
+        await asyncio.gather(*(worker.quit() for _, worker in idle))
+
+        def seats(case: Case) -> list[Cards]:
+            need = need_of(case, self._settings, len(self._gpus))
+            return seats_for(need, self._gpus, self._settings) if need else []
+
+        return seats
 
     def _interruptibly(self, work: Callable[[], T]) -> T:
         self._crew.planning = True

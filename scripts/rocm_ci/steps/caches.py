@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 import uuid
@@ -19,9 +18,10 @@ from rocm_ci.errors import Problem
 from rocm_ci.files import ignored_by_git
 from rocm_ci.github import toolkit
 from rocm_ci.github.event import read_event
-from rocm_ci.history import store
+from rocm_ci.history import branch, store
 from rocm_ci.results.records import Header, Run
 from rocm_ci.steps import shared
+from rocm_ci.text import digest
 
 # Within the workspace, because a cache entry is tied to the text of its path, and RUNNER_TEMP differs between runners.
 TRUNK = Path(".rocm-ci/trunk-history")
@@ -50,6 +50,11 @@ def restored() -> list[Path]:
     return [folder for folder in (TRUNK, CHANGE) if (folder / store.NAME).exists()]
 
 
+def fall_back_on_branch() -> None:
+    if toolkit.text("history-branch") and TRUNK not in restored():
+        branch.pull(Git(find_root(Path.cwd())), toolkit.text("history-branch"), TRUNK)
+
+
 def beside_plan(bundle: Path) -> list[Path]:
     return [bundle / folder.name for folder in (TRUNK, CHANGE) if (bundle / folder.name / store.NAME).exists()]
 
@@ -69,5 +74,4 @@ def save(runs: Sequence[Run], scope: str) -> None:
 
 def _prefix(folder: Path, scope: str) -> str:
     ref = os.environ.get("GITHUB_REF", "") if folder == CHANGE else ""
-    digest = hashlib.sha256(f"{scope} {ref}".encode(errors="replace")).hexdigest()[:12]
-    return f"rocm-ci-{folder.name}-{store.FORMAT}-{digest}-"
+    return f"rocm-ci-{folder.name}-{store.FORMAT}-{digest(f'{scope} {ref}', 12)}-"

@@ -12,7 +12,7 @@ from rocm_ci.github import toolkit
 from rocm_ci.report.markdown import code
 from rocm_ci.text import shorten
 
-STEPS = ("setup", "prepare", "plan", "test", "upload", "report")
+STEPS = ("setup", "prepare", "plan", "build", "test", "upload", "report", "bot", "maintain")
 _MOST_ANNOTATIONS = 3  # of a level; GitHub shows ten for a whole composite action, and failures need the rest
 
 

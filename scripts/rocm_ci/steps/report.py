@@ -1,37 +1,87 @@
-"""The report step: judge all shards against their plans, and fold them into the history."""
+"""The report step: judge all shards against their plans, tell the pull request, and fold them into the history."""
 
 from __future__ import annotations
 
+import os
+import time
 from pathlib import Path
 
 from rocm_ci import console
-from rocm_ci.changes.git import Git
-from rocm_ci.cli.judging import give_verdicts
-from rocm_ci.cli.report import show
-from rocm_ci.config.project import find_root
-from rocm_ci.errors import Exit
-from rocm_ci.github import toolkit
-from rocm_ci.report import markdown
-from rocm_ci.results import plan_file
-from rocm_ci.results.gather import gather
-from rocm_ci.results.tally import tally
-from rocm_ci.steps import caches, shared
+from rocm_ci.cli.report import judged
+from rocm_ci.config import values
+from rocm_ci.errors import Exit, gravest
+from rocm_ci.github import artifacts, runs, toolkit
+from rocm_ci.github.client import GitHub, Unreachable
+from rocm_ci.github.event import Event, read_event
+from rocm_ci.pipeline.choice import Choice
+from rocm_ci.pipeline.work import Work
+from rocm_ci.report import dashboard, markdown, text
+from rocm_ci.results import plan_file, summary
+from rocm_ci.results.gather import ARTIFACTS, gather
+from rocm_ci.results.summary import PIPELINE, Summary
+from rocm_ci.results.tally import Tally
+from rocm_ci.steps import caches, gate, shared
 
 
 def main() -> Exit:
     if shared.is_dry_run():
         console.say("Dry run: would check the shards' results against their plans, and record them")
         return Exit.OK
-    folder = shared.downloads()
+    folder, event, github = shared.downloads(), read_event(os.environ), shared.github()
     folder.mkdir(exist_ok=True)  # with no artifact to download, there is none
-    runs = gather([str(folder)])
-    total = tally(runs, plans=[plan_file.read(path) for path in sorted(folder.rglob(plan_file.NAME))])
-    if caches.enabled() and caches.TRUNK in caches.restored():
-        give_verdicts(total, Git(find_root(Path.cwd())), caches.TRUNK)
-    toolkit.add_summary(markdown.summary(total, "all shards"))
+    choice = gate.read_choice(folder) if toolkit.parsed("pipeline", values.boolean, False) else None
+    # Earlier attempts of this run may have left other work's results.
+    found = [run for run in gather([str(folder)]) if not choice or Work(*run.job) in choice.started]
+    own = _blank(event, choice)
+    if choice and choice.repeats:
+        own.repeats = summary.repeats_of(found)
+        console.say("\n".join(text.repeats(own.repeats)))
+        _leave(own, artifacts.REPEATS)
+        return Exit.OK
+    plans = [plan_file.read(path) for path in sorted(folder.rglob(plan_file.NAME)) if ARTIFACTS not in path.parts]
+    if caches.enabled():
+        caches.fall_back_on_branch()
+    history = caches.TRUNK if caches.enabled() and caches.TRUNK in caches.restored() else None
+    total = Tally() if choice and not choice.started else judged(found, plans, history, "", github)
+    gate.check_needs(total, choice)
+    _explain_deaths(total, github, event)
+    summary.summarise(total, own, choice.time if choice else 0)
+    code = gate.of_pull_request(own, event, github) if event.pull_request else Exit.OK
+    _leave(own, f"{artifacts.SUMMARY_PREFIX}{artifacts.tag(own.source)}")
     for outcome, number in total.counts.items():
         toolkit.set_output(outcome, number)
-    show(total)
-    if caches.enabled() and runs:
-        caches.save(runs, shared.history_scope())
-    return total.exit
+    if total.entries or total.problems:
+        toolkit.add_summary(markdown.summary(total, "all shards"))
+        text.show(total)
+    if caches.enabled() and found:
+        caches.save(found, shared.history_scope())
+    if toolkit.parsed("dashboard", values.boolean, False) and found:
+        dashboard.write(shared.state_folder() / "dashboard.html", total, caches.TRUNK if caches.enabled() else None)
+        toolkit.set_output("dashboard", shared.state_folder() / "dashboard.html")
+        toolkit.set_output("dashboard-name", f"rocm-ci-dashboard-{artifacts.tag(own.source)}")
+    return gravest([total.exit, code])
+
+
+def _blank(event: Event, choice: Choice | None) -> Summary:
+    source = f"{os.environ.get('GITHUB_WORKFLOW', '')} {shared.leg()} {toolkit.text('pattern')}"
+    head, pull = event.head_sha or os.environ.get("GITHUB_SHA", ""), int(event.pull_request or 0)
+    own = Summary(PIPELINE if choice else source, head, pull, event.base_branch, event.run, event.attempt, time.time())
+    if choice:
+        own.labels, own.awaited, own.disabled, own.notes = choice.labels, choice.awaited, choice.disabled, choice.notes
+    return own
+
+
+def _explain_deaths(total: Tally, github: GitHub | None, event: Event) -> None:
+    try:
+        if github and any(problem.code == Exit.INCOMPLETE for problem in total.problems):
+            total.deaths += runs.deaths(github, event.run)
+    except Unreachable as trouble:
+        console.warn(f"the logs of jobs that died cannot be read: {trouble}")
+
+
+def _leave(own: Summary, name: str) -> None:
+    """For the nested action to upload."""
+    path: Path = shared.state_folder() / summary.NAME
+    path.write_text(summary.dumps(own))
+    toolkit.set_output("summary", path)
+    toolkit.set_output("summary-name", name)

@@ -8,6 +8,8 @@ import shlex
 from rocm_ci import console
 from rocm_ci.cli.planned import planned_job
 from rocm_ci.config import values
+from rocm_ci.config.project import Job
+from rocm_ci.config.settings import Settings
 from rocm_ci.errors import BadEnvironment, Exit
 from rocm_ci.files import cache_folder
 from rocm_ci.github import toolkit
@@ -27,8 +29,8 @@ _KERNEL_SECONDS = 60
 def main() -> Exit:
     dry_run, export = shared.is_dry_run(), toolkit.parsed("export", values.boolean, True)
     deep = toolkit.parsed("deep-check", values.boolean, False)
-    wishes, python = _wishes()
-    machine = _installed(this_machine(python), wishes, dry_run)
+    wishes, job = _wishes()
+    machine = _installed(this_machine(job.python), job.settings, wishes, dry_run)
     setup = examine(machine, wishes, expand=not dry_run)
     if deep and setup.install and not dry_run:
         environ = {**machine.environ, **setup.variables}
@@ -43,7 +45,7 @@ def main() -> Exit:
     return Exit.OK
 
 
-def _wishes() -> tuple[Wishes, str]:
+def _wishes() -> tuple[Wishes, Job]:
     """In the root action this also checks the test step's inputs, before an install is spent on a typo."""
     toolkit.parsed("shard", parse_shard, Shard())
     # A build step may be still to come, so the paths that the configuration names need not exist yet.
@@ -52,17 +54,17 @@ def _wishes() -> tuple[Wishes, str]:
     )
     min_gpus = job.settings.min_gpus
     wishes = Wishes(
-        toolkit.parsed("rocm-version", parse_requirement, None),
+        parse_requirement(job.settings.rocm_version) if job.settings.rocm_version else None,
         toolkit.parsed("gpu-targets", parse_targets, ()),
         toolkit.parsed("ld-library-path", values.boolean, False),
         1 if min_gpus is None else min_gpus,
         toolkit.parsed("arch", parse_arch, job.arch),
     )
-    return wishes, job.python
+    return wishes, job
 
 
-def _installed(machine: Machine, wishes: Wishes, dry_run: bool) -> Machine:
-    method, source = toolkit.text("install"), toolkit.text("install-source")
+def _installed(machine: Machine, settings: Settings, wishes: Wishes, dry_run: bool) -> Machine:
+    method, source = settings.install, settings.install_source
     if method.lower() in ("", "false", "none", "no"):
         return machine
     from rocm_ci.rocm.install import methods  # most jobs install nothing, and need not wait for its imports

@@ -13,10 +13,12 @@ from rocm_ci.config import values
 from rocm_ci.config.settings import KEYS
 from rocm_ci.files import read_or_empty
 from rocm_ci.github import toolkit
-from rocm_ci.github.artifacts import digest
+from rocm_ci.github.artifacts import PIPELINE_PLANS, tag
+from rocm_ci.github.client import GitHub, connect
 from rocm_ci.planning.plan import Plan
 from rocm_ci.results import plan_file
 
+NO_GPU = "ROCM_CI_LOCAL_NO_GPU"  # set by `rocm-ci act --no-gpu`
 _INPUT_NAMES = {"args": "pytest-args"}
 
 
@@ -33,7 +35,15 @@ def given_settings() -> dict[str, Any]:
         for name, key in KEYS.items()
         if name != "env"
     }
+    if os.environ.get(NO_GPU):
+        given["min-gpus"] = 0
     return {name: value for name, value in given.items() if value is not None}
+
+
+def github() -> GitHub | None:
+    """Only with the token that the action was given."""
+    token = toolkit.text("github-token")
+    return connect(os.environ, token) if token and not is_dry_run() else None
 
 
 def state_folder() -> Path:
@@ -61,7 +71,18 @@ def plan_path() -> Path | None:
     given = toolkit.text("plan")
     if os.path.isfile(given):
         return Path(given)
-    return downloads() / plan_file.NAME if given and not is_dry_run() else None
+    if not given or is_dry_run():
+        return None
+    several = given == PIPELINE_PLANS
+    return (
+        plan_within(downloads(), toolkit.text("platform"), toolkit.text("suite"))
+        if several
+        else downloads() / plan_file.NAME
+    )
+
+
+def plan_within(bundle: Path, platform: str, suite: str) -> Path:
+    return bundle / tag(ascii([platform, suite])) / plan_file.NAME
 
 
 def plan() -> Plan | None:
@@ -85,4 +106,4 @@ def leg() -> str:
     matrix = toolkit.text("matrix")
     with suppress(ValueError):
         matrix = json.dumps(json.loads(matrix), sort_keys=True)
-    return f"{os.environ.get('GITHUB_JOB', '')} {digest(matrix)}"
+    return f"{os.environ.get('GITHUB_JOB', '')} {tag(matrix)}"

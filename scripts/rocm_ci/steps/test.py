@@ -10,12 +10,14 @@ from rocm_ci import console
 from rocm_ci.cli.assignment import Order, assign
 from rocm_ci.cli.planned import planned_job
 from rocm_ci.cli.run import execute
+from rocm_ci.config import values
 from rocm_ci.errors import BadEnvironment, Exit
 from rocm_ci.github import toolkit
-from rocm_ci.github.artifacts import digest
+from rocm_ci.github.artifacts import tag
 from rocm_ci.planning.shards import Shard, parse_shard
 from rocm_ci.results import journal
 from rocm_ci.rocm import variables
+from rocm_ci.running.repeats import MOST_REPEATS
 from rocm_ci.steps import caches, shared
 
 
@@ -35,8 +37,11 @@ def main() -> Exit:
     toolkit.set_output("results", results)
     unset = () if shared.recall("export", True) else variables.OWN
     environ = {name: value for name, value in os.environ.items() if name not in unset and not name.startswith("INPUT_")}
-    leg = f"{shared.leg()} {step} {digest(ascii(job.settings.args))}"
-    order = Order(shard, toolkit.text("base"), "dry-run" if dry_run else "run", leg, histories, plan)
+    leg = f"{shared.leg()} {step} {tag(ascii(job.settings.args))}"
+    repeats = toolkit.parsed("repeat-disabled", values.whole(0, MOST_REPEATS), 0)
+    order = Order(
+        shard, toolkit.text("base"), "dry-run" if dry_run else "run", leg, histories, plan, shared.github(), repeats
+    )
     if not dry_run:
         code = execute(assign(job, order, environ), results)
         if not plan and caches.enabled():
@@ -56,5 +61,5 @@ def main() -> Exit:
 
 def _histories() -> list[Path]:
     if path := shared.plan_path():
-        return caches.beside_plan(path.parent)
+        return caches.beside_plan(path.parent if os.path.isfile(toolkit.text("plan")) else shared.downloads())
     return caches.restored() if caches.enabled() else []

@@ -7,10 +7,11 @@ from pathlib import Path
 from rocm_ci import console
 from rocm_ci.errors import BadInput, Exit
 from rocm_ci.github import artifacts, toolkit
-from rocm_ci.report import markdown
+from rocm_ci.report import markdown, text
 from rocm_ci.report.annotations import for_failures
 from rocm_ci.results import journal, junit_out
 from rocm_ci.results.folder import write_junit
+from rocm_ci.results.summary import repeats_of
 from rocm_ci.results.tally import tally
 from rocm_ci.steps import shared
 from rocm_ci.text import quoted
@@ -37,6 +38,9 @@ def main() -> Exit:
     toolkit.set_output("path", folder.absolute())
     if not (folder / junit_out.NAME).exists():  # the test step was killed
         write_junit(folder / junit_out.NAME, run)
+    if run.header.mode == "repeat":
+        toolkit.add_summary(markdown.block("\n".join(text.repeats(repeats_of([run])))))
+        return Exit.OK
     total = tally([run], every_shard=False)
     toolkit.add_summary(markdown.summary(total, run.name))
     for annotation in for_failures(total):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 
 from rocm_ci.results.records import Attempt
-from rocm_ci.text import printable
+from rocm_ci.text import digest, printable
 
 _MOST_LINES = 10
 # What differs between two occurrences. Whole numbers stay: `assert 3 == 4` and `assert 5 == 4` are different bugs.
@@ -22,10 +21,10 @@ _INCIDENTAL = re.compile(
 )
 
 
-def signature(attempt: Attempt) -> str:
+def signature(attempt: Attempt, *, with_line: bool = True) -> str:
     """The message, and the line of the test that failed: `assert False` says nothing of where."""
     first, *rest = _INCIDENTAL.sub("#", printable(attempt.message).strip()).split("\n")
     # Later lines hold tables of measurements, as in "Mismatched elements: 3 / 100".
     later = [re.sub("[0-9]+", "#", line) for line in rest[:_MOST_LINES]]
     code = [" ".join(line.split()) for line in re.findall(r"^> +(.*)", printable(attempt.details), re.MULTILINE)[:1]]
-    return hashlib.sha256(ascii([attempt.kind, attempt.fault, first, later, code]).encode()).hexdigest()[:16]
+    return digest(ascii([attempt.kind, attempt.fault, first, later, code if with_line else []]))

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
-EXCUSES = ("broken-trunk", "flaky")
+from rocm_ci.triage.issues import Claim
+
+EXCUSES = ("broken-trunk", "flaky", "disabled", "unstable")
 _WINDOW = 50  # of trunk's latest runs of the test
 _RECENT = 20
 _LEAST_EPISODES = 3
@@ -42,6 +44,17 @@ class Verdict:
     name: str
     evidence: str
     url: str = ""
+    final: bool = False  # no history can overturn it
+
+
+def by_issue(claim: Claim) -> Verdict:
+    """For a test that failed, or that we skipped, under this claim."""
+    if claim.state == "fixed":
+        return Verdict("new", f"The change says that it fixes issue {claim.number}, which names it", claim.url, True)
+    if claim.state == "closed":
+        since = f"Issue {claim.number} covered it, and was closed after the base. Rebase to get the fix"
+        return Verdict("new", since, claim.url)
+    return Verdict(claim.kind, f"Issue {claim.number} covers it", claim.url, True)
 
 
 def comparable(lineage: Sequence[Ancestor], changed: frozenset[str]) -> list[str]:

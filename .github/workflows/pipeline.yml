@@ -1,0 +1,139 @@
+# The reusable workflow: plan, the GPU matrix, and one gate. `rocm-ci init` writes its caller.
+name: pipeline
+on:
+  workflow_call:
+    inputs:
+      toolkit:
+        description: This repository, for runners that cannot tell which one was called
+        type: string
+        required: true
+      toolkit-ref:
+        description: Likewise, the ref that it was called at
+        type: string
+        required: true
+      build:
+        description: A shell script that builds the project, for suites with no `build` of their own
+        type: string
+      container:
+        description: The image to build and test in, for suites with no `container` of their own
+        type: string
+      submodules:
+        description: For the GPU jobs' checkout, true or recursive
+        type: string
+        default: "false"
+      cpu-runner:
+        description: The runner label of the plan and gate jobs
+        type: string
+        default: ubuntu-latest
+      history-branch:
+        description: "Also keep the history on this branch. The caller must grant `contents: write`"
+        type: string
+      repeat-disabled:
+        description: On trunk, run only the tests that issues name, this many times each
+        type: string
+jobs:
+  plan:
+    name: plan
+    runs-on: ${{ inputs.cpu-runner }}
+    timeout-minutes: 20
+    permissions:
+      actions: read # earlier runs' summaries
+      contents: read
+      issues: read # DISABLED and UNSTABLE issues
+      pull-requests: read # the labels as they are now
+    outputs:
+      matrix: ${{ steps.plan.outputs.matrix }}
+      plan: ${{ steps.plan.outputs.plan }}
+      shards: ${{ steps.plan.outputs.shards }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 200
+          persist-credentials: true # to fetch the base and the history's branch
+      - name: Check out rocm-ci
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository || inputs.toolkit }}
+          ref: ${{ job.workflow_sha || inputs.toolkit-ref }}
+          path: .rocm-ci/toolkit
+          persist-credentials: false
+      - id: plan
+        uses: ./.rocm-ci/toolkit/actions/plan
+        with:
+          pipeline: true
+          container: ${{ inputs.container }}
+          history-branch: ${{ inputs.history-branch }}
+          repeat-disabled: ${{ inputs.repeat-disabled }}
+
+  test:
+    name: ${{ matrix.name }}
+    needs: plan
+    if: needs.plan.outputs.shards != '0'
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ${{ matrix.runs-on }}
+    container: ${{ matrix.container }} # zizmor: ignore[unpinned-images]
+    timeout-minutes: ${{ matrix.minutes }}
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 200
+          persist-credentials: false
+          submodules: ${{ inputs.submodules }}
+      - name: Check out rocm-ci
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository || inputs.toolkit }}
+          ref: ${{ job.workflow_sha || inputs.toolkit-ref }}
+          path: .rocm-ci/toolkit
+          persist-credentials: false
+      - uses: ./.rocm-ci/toolkit/actions/setup-rocm
+        with:
+          platform: ${{ matrix.platform }}
+          suite: ${{ matrix.suite }}
+      - name: Build
+        shell: bash
+        run: exec bash .rocm-ci/toolkit/scripts/launch step build
+        env:
+          INPUT_PLATFORM: ${{ matrix.platform }}
+          INPUT_SUITE: ${{ matrix.suite }}
+          INPUT_BUILD: ${{ inputs.build }}
+      - uses: ./.rocm-ci/toolkit/actions/test
+        with:
+          plan: ${{ needs.plan.outputs.plan }}
+          platform: ${{ matrix.platform }}
+          suite: ${{ matrix.suite }}
+          shard: ${{ matrix.shard }}
+          repeat-disabled: ${{ inputs.repeat-disabled }}
+          github-token: "" # the plan has the issues
+      - if: always()
+        uses: ./.rocm-ci/toolkit/actions/upload
+
+  # It runs none of the project's code, and has the permissions that the caller grants.
+  gate: # zizmor: ignore[excessive-permissions]
+    name: gate
+    needs: [plan, test]
+    if: always()
+    runs-on: ${{ inputs.cpu-runner }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 30
+          persist-credentials: true # to fetch the base's ancestors, and to push the history's branch
+      - name: Check out rocm-ci
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository || inputs.toolkit }}
+          ref: ${{ job.workflow_sha || inputs.toolkit-ref }}
+          path: .rocm-ci/toolkit
+          persist-credentials: false
+      - uses: ./.rocm-ci/toolkit/actions/report
+        with:
+          pipeline: true
+          dashboard: true
+          needs: ${{ toJSON(needs) }}
+          history-branch: ${{ inputs.history-branch }}

@@ -1,0 +1,1 @@
+"""Look at a repository, and write the files that adopt rocm-ci."""

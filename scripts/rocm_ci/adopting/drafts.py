@@ -1,0 +1,86 @@
+"""The text of the files that `rocm-ci init` writes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import yaml
+
+from rocm_ci.adopting.survey import Survey
+from rocm_ci.errors import BadInput
+from rocm_ci.local.mapping import toolkit_folder
+from rocm_ci.text import quoted
+
+CONFIG = ".github/rocm-ci.yml"
+_WORKFLOW_NAME = "rocm-ci"
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    repository: str = "org/rocm-ci"
+    ref: str = "v1"
+
+    def __str__(self) -> str:
+        return f"{self.repository}@{self.ref}"
+
+
+def parse_toolkit(text: str) -> Toolkit:
+    if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./+-]+)", text.strip(), re.ASCII)):
+        raise BadInput(f"{quoted(text)} is not of the form owner/name@ref; write one such as {Toolkit()}")
+    return Toolkit(found[1], found[2])
+
+
+def configuration(found: Survey, toolkit: Toolkit, platform: str, arch: str, runs_on: Sequence[str]) -> str:
+    schema = f"https://raw.githubusercontent.com/{toolkit.repository}/{toolkit.ref}/docs/rocm-ci.schema.json"
+    machine = {"runs-on": list(runs_on), **({"arch": arch} if arch else {})}
+    values = {
+        "schema": schema,
+        "platform": platform,
+        "platforms": _block({"platforms": {platform: machine}}),
+        "suites": _block({"suites": found.suites or {"default": {"framework": "pytest"}}}),
+        "trunk": _flow([found.trunk]),
+    }
+    return re.sub(r"<(\w+)>", lambda name: values[name[1]], _template("config.txt"))
+
+
+def workflows(toolkit: Toolkit, trunk: Sequence[str], checking: Sequence[str], bot: str) -> dict[str, str]:
+    """The templates are whole workflows, so that they can be checked. Their own values stand for the user's."""
+    # The names are patterns to GitHub.
+    watched = [re.sub(r"([*+?\[\]!])", r"\\\1", name) for name in dict.fromkeys([_WORKFLOW_NAME, *checking])]
+    swaps = {
+        "org/rocm-ci/": f"{toolkit.repository}/",
+        "@v1 # zizmor: ignore[unpinned-uses]": f"@{toolkit.ref}"
+        + ("" if re.fullmatch("[0-9a-f]{40}", toolkit.ref) else " # zizmor: ignore[unpinned-uses]"),
+        "toolkit: org/rocm-ci\n": f"toolkit: {toolkit.repository}\n",
+        "toolkit-ref: v1": f"toolkit-ref: {_flow([toolkit.ref])[1:-1]}",
+        "branches: [main]": f"branches: {_flow(trunk)}",
+        "workflows: [rocm-ci]": f"workflows: {_flow(watched)}",
+        "body, 'rocm-ci')": f"body, '{bot}')",
+    }
+    pattern = re.compile("|".join(map(re.escape, swaps)))
+    names = sorted(path.name for path in (toolkit_folder() / "workflows").glob("*.yml"))
+    return {f".github/workflows/{name}": pattern.sub(lambda old: swaps[old[0]], _template(name)) for name in names}
+
+
+def _template(name: str) -> str:
+    return (toolkit_folder() / "workflows" / name).read_text("utf-8")
+
+
+class _Dumper(yaml.SafeDumper):
+    """Lists on one line, and scripts as blocks."""
+
+
+_Dumper.add_representer(list, lambda dumper, data: dumper.represent_sequence("tag:yaml.org,2002:seq", data, True))
+_Dumper.add_representer(
+    str, lambda dumper, data: dumper.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
+)
+
+
+def _block(data: object) -> str:
+    return str(yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=10**6, allow_unicode=True)).strip()
+
+
+def _flow(names: Sequence[str]) -> str:
+    return _block(list(names))

@@ -1,0 +1,46 @@
+"""What every part of the bot works with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rocm_ci.config.project import Config
+from rocm_ci.github.client import GitHub, Refused, segment
+from rocm_ci.github.pulls import Pull
+from rocm_ci.report.markdown import code
+
+WORKFLOW = "rocm-ci.yml"
+VIABLE = "viable/strict"
+
+
+class Refusal(Exception):
+    """Its reasons are Markdown, and each says what to do."""
+
+
+@dataclass(frozen=True)
+class Desk:
+    github: GitHub  # with the job's own token, which writes all comments and labels
+    config: Config  # trunk's
+    name: str
+    workflow: str = WORKFLOW  # the file that calls the pipeline
+    own_workflow: str = ""
+    stronger: GitHub | None = None  # with the `token` input
+
+    @property
+    def strongest(self) -> GitHub:
+        return self.stronger or self.github
+
+    def command(self, words: str) -> str:
+        return code(f"@{self.name} {words}")
+
+    def add_labels(self, pull: Pull, labels: Iterable[str]) -> None:
+        if missing := [label for label in labels if label.lower() not in pull.labels]:
+            self.github.send("POST", f"issues/{pull.number}/labels", {"labels": missing})
+
+    def remove_label(self, number: int, label: str) -> None:
+        try:
+            self.github.send("DELETE", f"issues/{number}/labels/{segment(label)}")
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise

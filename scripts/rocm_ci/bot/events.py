@@ -1,0 +1,78 @@
+"""What the bot does on each event."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rocm_ci.bot import merging
+from rocm_ci.bot.desk import Desk, Refusal
+from rocm_ci.bot.obeying import obey
+from rocm_ci.bot.testing import Testing
+from rocm_ci.errors import BadEnvironment, BadInput
+from rocm_ci.github import pulls, runs
+from rocm_ci.github.comments import Thread
+from rocm_ci.github.event import Event
+from rocm_ci.github.pulls import Pull
+from rocm_ci.pipeline import labels, work
+from rocm_ci.report.markdown import code
+from rocm_ci.report.publish import publish
+
+
+def handle(desk: Desk, event: Event) -> str:
+    """Returns what to log."""
+    payload = event.payload
+    if event.name in ("pull_request", "pull_request_review", "pull_request_review_comment"):
+        raise BadInput(f"on {event.name}, the checkout is the pull request's own; run the bot on pull_request_target")
+    try:
+        if event.name == "issue_comment":
+            if event.action != "created" or "pull_request" not in payload.get("issue", {}):
+                return "Only a new comment on a pull request is a command."
+            return obey(desk, payload["issue"]["number"], payload["comment"])
+        if event.name == "pull_request_target":
+            _on_pull_request(desk, pulls.read_pull(desk.github, int(event.pull_request)), event)
+        elif event.name == "workflow_run":
+            for pull in _pulls_of(desk, runs.run_of(payload["workflow_run"])):
+                _after_run(desk, pull)
+        else:
+            merging.resume_all(desk)
+    except Refusal as refusal:
+        raise BadEnvironment(" ".join(refusal.args)) from None
+    return "Done."
+
+
+def _on_pull_request(desk: Desk, pull: Pull, event: Event) -> None:
+    config, github = desk.config, desk.github
+    if pull.is_open:
+        files = pulls.files_of(github, pull) if any(rule.paths for rule in config.labels) else []
+        added = [
+            label
+            for label in labels.by_rules(config.labels, event.payload, pull.title, files)
+            if not work.needs_write_access(config, label) or pulls.is_trusted(github, pull)
+        ]
+        desk.add_labels(pull, added)
+        pull = replace(pull, labels=(*pull.labels, *map(str.lower, added)))
+        if any(work.needs_write_access(config, label) for label in added):
+            Testing(desk, pull).catch_up()
+        for mistake in work.mistakes(config, [event.label]) if event.action == "labeled" else ():
+            Thread(github, pull.number).claim(
+                "label", f"❌ That starts nothing: {code(mistake, 5_000)}", {"label": event.label}
+            )
+    if labels.MERGING in (*pull.labels, event.label):
+        merging.resume(desk, pull)
+
+
+def _pulls_of(desk: Desk, run: runs.WorkflowRun) -> list[Pull]:
+    """By what GitHub says of the run, never by its artifacts. The event itself names no pull request of a fork."""
+    if run.event != "pull_request":
+        return []
+    listed = desk.github.pages("pulls", state="open", head=f"{run.repository.partition('/')[0]}:{run.branch}")
+    return [pulls.read_pull(desk.github, each["number"]) for each in listed if runs.is_for(run, pulls.pull_of(each))]
+
+
+def _after_run(desk: Desk, pull: Pull) -> None:
+    testing = Testing(desk, pull)
+    publish(desk.github, desk.config, pull, testing.summaries)
+    if labels.MERGING in pull.labels:
+        merging.resume(desk, pull)
+    elif pulls.is_trusted(desk.github, pull) or Thread(desk.github, pull.number).find("approved", pull.head):
+        testing.catch_up()

@@ -1,0 +1,124 @@
+"""Workflow runs: their summaries, and the logs of jobs that died."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rocm_ci.github.artifacts import SUMMARY_PREFIX
+from rocm_ci.github.client import GitHub, Refused
+from rocm_ci.github.issues import seconds_of
+from rocm_ci.github.pulls import Pull
+from rocm_ci.results import summary
+from rocm_ci.results.summary import Summary
+from rocm_ci.triage.logs import telling_line
+
+_LARGEST = 2**24  # of a summary, packed or not, and of the part of a log that is read
+_MOST_SUMMARIES = 20  # of one run
+_MOST_LOGS = 10
+_TESTS_BEGAN = re.compile(r"^\S* ?Shard \d+/\d+: ", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    id: int
+    file: str
+    event: str
+    head: str
+    branch: str
+    repository: str  # of its head
+    finished: bool
+    conclusion: str
+    attempt: int
+    check_suite: int
+    created: float
+
+
+def run_of(data: Any) -> WorkflowRun:
+    return WorkflowRun(
+        data["id"],
+        (data.get("path") or "").partition("@")[0].rpartition("/")[2],
+        data["event"],
+        data["head_sha"],
+        data.get("head_branch") or "",
+        (data.get("head_repository") or {}).get("full_name", ""),
+        data.get("status") == "completed",
+        data.get("conclusion") or "",
+        data.get("run_attempt", 1),
+        data.get("check_suite_id", 0),
+        seconds_of(data.get("created_at")),
+    )
+
+
+def list_runs(github: GitHub, **query: object) -> list[WorkflowRun]:
+    """Oldest first."""
+    return sorted(map(run_of, github.pages("actions/runs", "workflow_runs", **query)), key=lambda run: run.id)
+
+
+def runs_of(github: GitHub, pull: Pull) -> list[WorkflowRun]:
+    """Anyone can open another pull request with the same commit, and its runs are not ours."""
+    return [run for run in list_runs(github, head_sha=pull.head) if is_for(run, pull)]
+
+
+def is_for(run: WorkflowRun, pull: Pull) -> bool:
+    theirs = (pull.head, pull.head_branch, pull.head_repository)
+    return run.event == "pull_request" and (run.head, run.branch, run.repository) == theirs
+
+
+def is_trunks(github: GitHub, run: WorkflowRun, branch: str) -> bool:
+    """A fork has a branch of that name too."""
+    landed = run.event in ("push", "schedule", "workflow_dispatch")
+    return landed and (run.branch, run.repository.lower()) == (branch, github.repository.lower())
+
+
+def summaries_of(github: GitHub, run: WorkflowRun) -> list[Summary]:
+    listed = github.pages(f"actions/runs/{run.id}/artifacts", "artifacts")
+    # A re-run's summary replaces the one of the same name.
+    named = {each["name"]: each for each in sorted(listed, key=lambda each: each["id"])}
+    chosen = [each for name, each in named.items() if name.startswith(SUMMARY_PREFIX)][:_MOST_SUMMARIES]
+    return [
+        replace(found, run=run.id, attempt=min(found.attempt, run.attempt), head=run.head)
+        for artifact in chosen
+        if (found := read_artifact(github, artifact))
+    ]
+
+
+def summaries_for(github: GitHub, pull: Pull, runs: Iterable[WorkflowRun]) -> list[Summary]:
+    """Tests against another base branch say nothing of this one."""
+    found = (each for run in runs if run.conclusion != "skipped" for each in summaries_of(github, run))
+    return [each for each in found if (each.pull, each.base_branch) == (pull.number, pull.base_branch)]
+
+
+def read_artifact(github: GitHub, artifact: Any) -> Summary | None:
+    """In memory and within bounds, so that no archive can write a file or fill the memory."""
+    if artifact.get("expired") or artifact.get("size_in_bytes", 0) > _LARGEST:
+        return None
+    packed = github.download(f"actions/artifacts/{artifact['id']}/zip", _LARGEST)
+    try:
+        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+            if archive.getinfo(summary.NAME).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                return None
+            with archive.open(summary.NAME) as file:
+                return summary.loads(file.read(_LARGEST))
+    except (zipfile.BadZipFile, KeyError, RuntimeError, ValueError, EOFError, zlib.error):
+        return None
+
+
+def deaths(github: GitHub, run: int) -> Iterator[tuple[str, str]]:
+    """The jobs that ended before their tests began, each with the telling line of its log."""
+    jobs = github.pages(f"actions/runs/{run}/jobs", "jobs")
+    failed = [job for job in jobs if job.get("conclusion") in ("failure", "cancelled", "timed_out")]
+    # The quickest are the likeliest to have died early.
+    failed.sort(key=lambda job: seconds_of(job.get("completed_at")) - seconds_of(job.get("started_at")))
+    for job in failed[:_MOST_LOGS]:
+        try:
+            log = github.download(f"actions/jobs/{job['id']}/logs", _LARGEST).decode(errors="replace")
+        except Refused:
+            log = ""
+        if not _TESTS_BEGAN.search(log):
+            yield job["name"], telling_line(log) or f"It left no log, and its end was: {job['conclusion']}"

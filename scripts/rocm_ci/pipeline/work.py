@@ -1,0 +1,136 @@
+"""The work that a label or an event stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from rocm_ci.config.project import Config
+from rocm_ci.pipeline.labels import CIFLOW, KEEP_GOING, NO_TD, TEST_CONFIG, steers
+from rocm_ci.rocm.targets import BY_NAME, family_of
+from rocm_ci.text import nearest
+from rocm_ci.triage.issues import Place
+
+EVENTS = ("push", "pull_request", "merge_group", "schedule", "workflow_dispatch")
+
+
+@dataclass(frozen=True)
+class Work:
+    platform: str
+    suite: str
+
+    def __str__(self) -> str:
+        return self.platform if self.suite == "default" else f"{self.platform} / {self.suite}"
+
+
+def triggers(config: Config) -> dict[str, list[Work]]:
+    """Every label and event, with its work."""
+    given = {
+        name.lower(): [work for platform, suites in platforms.items() for work in _of(config, platform, suites)]
+        for name, platforms in config.triggers.items()
+    }
+    everything = [work for platform in config.platforms for work in _of(config, platform)]
+    trunk = given.get("push", everything)
+    required = [work for platform in config.required for work in _of(config, platform)]
+    implied = {
+        **{f"{CIFLOW}{platform.lower()}": _of(config, platform) for platform in config.platforms},
+        "push": trunk,
+        "workflow_dispatch": trunk,
+        "merge_group": required or trunk,
+    }
+    return {f"{CIFLOW}rocm": everything, f"{CIFLOW}trunk": trunk, **implied, **given}
+
+
+def starting_labels(config: Config) -> list[str]:
+    return sorted(name for name in triggers(config) if name not in EVENTS)
+
+
+def known_labels(config: Config) -> dict[str, str]:
+    """All that steer CI, each with what it does."""
+    table = triggers(config)
+    return {
+        **{name: f"Run {', '.join(map(str, table[name])) or 'nothing here'}" for name in starting_labels(config)},
+        **{
+            f"{TEST_CONFIG}{suite.lower()}": f"Run only the suite {suite}"
+            for suite in config.suites
+            if len(config.suites) > 1
+        },
+        KEEP_GOING: "Do not stop at max-failures",
+        NO_TD: "Run every test, whatever the budget",
+    }
+
+
+def needs_write_access(config: Config, label: str) -> bool:
+    return steers(label) or label.lower() in starting_labels(config)
+
+
+def everything(config: Config) -> list[Work]:
+    return list(dict.fromkeys(work for each in triggers(config).values() for work in each))
+
+
+def required(config: Config) -> list[Work]:
+    """What the gate waits for, whatever the labels."""
+    return [work for platform in config.required for work in _of(config, platform)]
+
+
+def for_merging(config: Config) -> list[Work]:
+    return required(config) or triggers(config)["push"]
+
+
+def for_labels(config: Config, labels: Collection[str]) -> list[Work]:
+    table = triggers(config)
+    asked = [work for name in ("pull_request", *sorted(set(labels) - set(EVENTS))) for work in table.get(name, ())]
+    suites = {label.removeprefix(TEST_CONFIG) for label in labels if label.startswith(TEST_CONFIG)}
+    return [work for work in dict.fromkeys(asked) if not suites or work.suite.lower() in suites]
+
+
+def labels_for(config: Config, wanted: Iterable[Work]) -> list[str]:
+    """Labels that start this work, and as little else as may be."""
+    table, labels = triggers(config), list[str]()
+    by_size = sorted(
+        starting_labels(config), key=lambda name: (len(table[name]), name in ("ciflow/rocm", "ciflow/trunk"))
+    )
+    for work in wanted:
+        if not any(work in table[name] for name in labels):
+            labels += [name for name in by_size if work in table[name]][:1]
+    return labels
+
+
+def mistakes(config: Config, labels: Collection[str]) -> list[str]:
+    """A mistyped label would run nothing, and so be green."""
+    table, starting = triggers(config), starting_labels(config)
+    suites = [f"{TEST_CONFIG}{suite.lower()}" for suite in config.suites or ["default"]]
+    found = []
+    for label in labels:
+        valid = starting if label.startswith(CIFLOW) else suites if label.startswith(TEST_CONFIG) else [label]
+        if label not in valid:
+            guess = nearest(label, valid)
+            found.append(f"unknown label {label}; {f'did you mean {guess}? ' if guess else ''}Use {', '.join(valid)}")
+    if not found and any(table.get(label) for label in {*labels} & {*starting}) and not for_labels(config, labels):
+        found.append("the test-config labels leave none of the labelled platforms' suites; remove them")
+    return found
+
+
+def unfit(config: Config) -> str:
+    """Why the pipeline cannot run on this configuration, or nothing."""
+    if not config.platforms:
+        return "the pipeline needs `platforms` in .github/rocm-ci.yml; `rocm-ci init` writes that file"
+    homeless = [name for name, platform in config.platforms.items() if not platform.get("runs-on")]
+    return f"{config.path}: the platform {homeless[0]} has no runs-on; give its runners' labels" if homeless else ""
+
+
+def place_of(config: Config, work: Work) -> Place:
+    """With an arch only if the platform has GPUs of just one family."""
+    arch = config.platforms[work.platform].get("arch")
+    sure = arch and len(set(map(family_of, arch.targets))) == 1
+    return Place(work.platform, work.suite, arch.newest if arch and sure else "")
+
+
+def possible_places(config: Config, work: Work) -> list[Place]:
+    arch = config.platforms[work.platform].get("arch")
+    return [Place(work.platform, work.suite, target) for target in (arch.targets if arch else BY_NAME)]
+
+
+def _of(config: Config, platform: str, suites: Iterable[str] = ()) -> list[Work]:
+    names = suites or config.platforms[platform].get("suites") or config.suites or ["default"]
+    return [Work(platform, suite) for suite in names]

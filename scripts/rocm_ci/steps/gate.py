@@ -1,0 +1,105 @@
+"""What the report step demands beyond its results: that its jobs ended well, and the commit's other runs too."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from rocm_ci import console
+from rocm_ci.config import values
+from rocm_ci.config.project import find_config
+from rocm_ci.errors import BadInput, Exit
+from rocm_ci.files import read_or_empty
+from rocm_ci.github import pulls, runs, toolkit
+from rocm_ci.github.client import GitHub, Unreachable
+from rocm_ci.github.event import Event
+from rocm_ci.pipeline import choice, work
+from rocm_ci.pipeline.choice import Choice
+from rocm_ci.pipeline.standing import Standing, by_work, standing_of
+from rocm_ci.report.comment import answer, comment
+from rocm_ci.report.publish import publish
+from rocm_ci.results.codec import decode_nested
+from rocm_ci.results.summary import PIPELINE, Summary
+from rocm_ci.results.tally import Obstacle, Tally
+
+
+def read_choice(downloads: Path) -> Choice:
+    """With no time if the plan job left none."""
+    for path in (downloads / choice.NAME, *downloads.glob(f"rocm-ci-plan-*/{choice.NAME}")):
+        try:
+            return decode_nested(Choice, json.loads(read_or_empty(path)))
+        except (ValueError, TypeError):
+            continue
+    return Choice()
+
+
+def check_needs(total: Tally, made: Choice | None) -> None:
+    """A job that ends badly must show why in its results. An earlier attempt's results could otherwise stand for it."""
+    if made and not made.time:
+        total.lacks("the plan job", None, "left no plan; mend what its log names, and re-run all jobs")
+        return
+    try:
+        needs = {name: job["result"] for name, job in json.loads(toolkit.text("needs") or "{}").items()}
+    except (ValueError, TypeError, LookupError, AttributeError):
+        raise BadInput("needs: this is not the needs context; write `needs: ${{ toJSON(needs) }}`") from None
+    if total.problems:
+        return
+    ordinary = {
+        "success",
+        *(["failure"] if total.having("failed") else []),
+        *(["skipped"] if made and not made.started else []),
+    }
+    places: list[tuple[str, str] | None] = [(each.platform, each.suite) for each in made.started] if made else []
+    for name, result in needs.items():
+        if result not in ordinary or (made and name == "plan" and result != "success"):
+            reason = f"the job {name} ended as {result}; re-run it"
+            total.problems += [Obstacle(Exit.INCOMPLETE, reason, place) for place in places or [None]]
+
+
+def of_pull_request(own: Summary, event: Event, github: GitHub | None) -> Exit:
+    """Comment. In the pipeline, also answer for all work on this commit, since this check replaces earlier ones."""
+    pull, others = pulls.pull_of(event.payload.get("pull_request") or {}), list[Summary]()
+    try:
+        if github:
+            pull = pulls.read_pull(github, own.pull)
+            others = runs.summaries_for(github, pull, runs.runs_of(github, pull)) if pull.head == own.head else []
+    except Unreachable as trouble:
+        alone = event.attempt == 1 and event.action in ("opened", "synchronize")
+        if own.source == PIPELINE and not alone:
+            own.problems.append(f"this commit's other runs cannot be read, because {trouble}")
+        console.note(f"This commit's other runs cannot be read: {trouble}")
+    try:
+        config = find_config(Path.cwd())[0]
+    except BadInput as mistake:
+        own.problems.append(str(mistake))
+        console.error(str(mistake))
+        return Exit.BAD_INPUT
+    if own.source == PIPELINE:
+        # This replaces the run's earlier summary, so it must hold all that that one did.
+        own.jobs = list(by_work([*others, own]).values())
+    if github and not pull.fork and toolkit.parsed("comment", values.boolean, True):
+        try:
+            publish(github, config, pull, [*others, own])
+        except Unreachable as trouble:
+            console.warn(f"the pull request gets no comment: {trouble}")
+    if own.source != PIPELINE:
+        return Exit.OK
+    standing = standing_of(config, pull, [*(each for each in others if each.source == PIPELINE), own])
+    toolkit.add_summary(comment(standing, github.home if github else "-") + "\n")
+    console.say(answer(standing))
+    return _demand(standing, own, work.labels_for(config, standing.pending))
+
+
+def _demand(standing: Standing, own: Summary, labels: list[str]) -> Exit:
+    for job in (job for job in standing.jobs if not job.green and job.run != own.run):
+        console.error(f"{work.Work(job.platform, job.suite)} is red in run {job.run} of this commit; mend or re-run it")
+    for problem in standing.problems:
+        console.error(problem)
+    if standing.pending:
+        how = (
+            choice.UNAPPROVED if choice.UNAPPROVED in own.notes else f"It starts with {', '.join(labels)}, or a re-run"
+        )
+        console.error(f"waiting for {', '.join(map(str, standing.pending))}. {how}")
+    if any(job.blocking for job in standing.jobs):
+        return Exit.FAILED
+    return Exit.INCOMPLETE if standing.obstacles or standing.pending else Exit.OK

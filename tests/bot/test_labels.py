@@ -1,0 +1,72 @@
+"""Labels that rules add, and starting the jobs that they call for."""
+
+import pytest
+
+from hub_state import now
+from samples import reported, run_of
+
+RULES = """
+labels:
+  - {title: "[ROCm]", add: ["module: rocm", ciflow/rocm]}
+  - {paths: "docs/**", add: docs}
+"""
+
+
+@pytest.mark.parametrize(
+    ("fork", "labels"), [(False, ["module: rocm", "ciflow/rocm", "docs"]), (True, ["module: rocm", "docs"])]
+)
+def test_an_outsiders_title_starts_no_gpu_job(office, hub, fork, labels):
+    office.configure(RULES)
+    run = reported(hub, office.open({"docs/b.md": ""}, title="[rocm] Faster", fork=fork))
+    office.event("pull_request_target", action="opened")
+    office.ended(run)
+    assert (hub.labels_of(office.number), hub.reruns) == (labels, [] if fork else [(run, "all")])
+
+
+def test_a_label_that_was_taken_off_stays_off_until_the_title_changes(office, hub):
+    office.configure(RULES)
+    office.open(title="[ROCm] Faster")
+    office.event("pull_request_target", action="synchronize")
+    office.event("pull_request_target", action="edited", changes={"body": {}})
+    assert hub.labels_of(office.number) == []
+    office.event("pull_request_target", action="edited", changes={"title": {}})
+    assert "ciflow/rocm" in hub.labels_of(office.number)
+
+
+def test_a_label_added_during_a_run_starts_after_it_and_keeps_its_work(office, hub):
+    run = hub.run(office.open(labels=["ciflow/rocm-mi300"]), status="in_progress")
+    office.say("label ciflow/rocm-mi200")
+    assert hub.reruns == []
+    office.ended(reported(hub, office.number, run_of(), run=run, labels=["ciflow/rocm-mi300"]))
+    assert (hub.reruns, len(hub.artifacts)) == ([(run, "rocm-ci / plan")], 1)
+    # Even if the work is then lost, the bot does not go round again.
+    office.ended(reported(hub, office.number, run_of(), run=run))
+    assert len(hub.reruns) == 1
+
+
+def test_a_forks_new_commit_needs_approval_anew(office, hub):
+    run = hub.run(office.open(fork=True), status="in_progress")
+    office.say("label ciflow/rocm")
+    office.ended(reported(hub, office.number, run=run, labels=[]))
+    assert len(hub.reruns) == 1
+    office.push("change", {"evil.py": ""}, "fork")
+    office.ended(reported(hub, office.number, labels=[]))
+    hub.fork_pushed = now(ago=-5)
+    assert "pushed to after your comment" in office.say("rerun")
+    assert len(hub.reruns) == 1
+
+
+def test_an_unknown_label_gets_the_valid_ones_once(office, hub):
+    office.open()
+    for label in ("ciflow/rocm-mi30", "ciflow/rocm-mi30", "bug"):
+        office.event("pull_request_target", action="labeled", label={"name": label})
+    (text,) = hub.said(office.number)
+    assert "did you mean ciflow/rocm-mi300? Use ciflow/rocm, ciflow/rocm-mi200, ciflow/rocm-mi300, ciflow/trunk" in text
+
+
+def test_rerun_reaches_a_failure_of_an_earlier_run(office, hub):
+    red = reported(hub, office.open(labels=["ciflow/rocm-mi300"]), run_of([("a", "x")]))
+    newest = reported(hub, office.number)
+    office.say("rerun")
+    assert hub.reruns == [(red, "failed"), (newest, "all")]
+    assert "still running" in office.say("rerun")

@@ -1,0 +1,194 @@
+"""From `merge` to merged, or to a reason why not."""
+
+import pytest
+
+from samples import reported, run_of
+
+RED = [("test_a.py::test_a", "wrong")]
+
+
+@pytest.fixture
+def ready(office, hub):
+    """Approved and green."""
+    office.run = reported(hub, office.open(labels=["ciflow/rocm-mi300"]), run_of())
+    hub.review(office.number)
+    return office
+
+
+def test_it_merges_the_tested_commit_and_starts_trunks_run(ready, hub):
+    assert ready.say("merge") == f"✅ Merged {hub.tip('change')[:10]}."
+    assert (hub.git("show", "main:lib.py"), [each["ref"] for each in hub.dispatches]) == ("2", ["main"])
+    assert "merged already" in ready.say("merge")
+
+
+def test_with_a_token_the_push_starts_trunks_run(ready, hub):
+    ready.strong = True
+    ready.say("merge")
+    assert (ready.merged, hub.dispatches) == (True, [])
+
+
+def test_a_lost_answer_still_ends_in_one_merge_and_one_run(ready, hub):
+    hub.fail("PUT", "lose")
+    hub.fail("dispatches", "lose")
+    assert (ready.say("merge")[0], len(hub.dispatches)) == ("✅", 1)
+
+
+@pytest.mark.parametrize(
+    ("reviews", "words"),
+    [
+        ([], "not approved"),
+        ([("outsider", "APPROVED"), ("maintainer", "APPROVED")], "not approved"),
+        ([("reviewer", "APPROVED"), ("reviewer", "DISMISSED")], "not approved"),
+        (
+            [("reviewer", "APPROVED"), ("admin", "CHANGES_REQUESTED"), ("admin", "COMMENTED")],
+            "`admin` asked for changes",
+        ),
+        ([("reviewer", "APPROVED"), ("reviewer", "COMMENTED"), ("outsider", "CHANGES_REQUESTED")], "Merged"),
+    ],
+)
+def test_approval(ready, hub, reviews, words):
+    hub.page_size, hub.pulls[ready.number]["reviews"] = 1, []
+    for review in reviews:
+        hub.review(ready.number, *review)
+    assert (words in ready.say("merge"), ready.merged) == (True, words == "Merged")
+
+
+def test_an_outsider_merges_only_the_commit_that_was_approved(office, hub):
+    hub.review(office.open(fork=True))
+    office.push("change", {"evil.py": ""}, "fork")
+    run = reported(hub, office.number)
+    assert ("changed since `reviewer` approved" in office.say("merge", "outsider"), hub.reruns) == (True, [])
+    hub.review(office.number)
+    office.say("merge", "outsider")
+    office.ended(reported(hub, office.number, run_of(), run=run))
+    assert office.merged
+
+
+@pytest.mark.parametrize(
+    ("rules", "words"),
+    [
+        ("{name: docs, paths: docs}", "`docs` leaves out `lib.py`"),
+        ("[{paths: docs}, {paths: '*.py', approvers: admin}]", "review by one of `admin`"),
+        ("{approvers: org/kernels}", "Give the bot a `token`"),
+        ("{approvers: '@Reviewer', checks: lint}", "Waiting for `lint`"),
+        ("[{checks: lint}, {paths: '**/*.py'}]", "Merged"),
+    ],
+)
+def test_merge_rules(ready, rules, words):
+    ready.configure(f"merge: {{rules: {rules}}}")
+    assert (words in ready.say("merge"), ready.merged) == (True, words == "Merged")
+
+
+def test_a_team_approves_and_a_renamed_file_counts_under_both_names(office, hub):
+    office.project.git("mv", "lib.py", "docs/lib.py")
+    office.project.git("commit", "-qm", "Move")
+    office.project.git("push", "-q", "origin", "HEAD:refs/heads/change")
+    reported(hub, office.open({"docs/b.md": ""}), run_of())
+    hub.review(office.number)
+    office.strong, hub.teams = True, {"org/kernels": {"reviewer": "pending"}}
+    office.configure("merge: {rules: [{paths: docs}, {approvers: org/kernels}]}")
+    assert "not approved" in office.say("merge")
+    hub.teams["org/kernels"]["reviewer"] = "active"
+    assert "Merged" in office.say("merge")
+
+
+def test_it_starts_the_required_platforms_waits_and_resumes(ready, hub):
+    ready.configure("required: [rocm-mi300, rocm-mi200]")
+    hub.check(ready.number, "lint", None)
+    assert "Waiting for `rocm-mi200`, `lint`." in ready.say("merge")
+    assert hub.labels_of(ready.number) == ["ciflow/rocm-mi300", "ciflow/rocm-mi200", "merging"]
+    ready.ended(reported(hub, ready.number, run_of(), run_of(platform="rocm-mi200"), run=ready.run))
+    assert (ready.merged, ready.last_reply.endswith("Waiting for `lint`.")) == (False, True)
+    hub.check(ready.number, "lint", "success")
+    ready.event("schedule")
+    assert (ready.merged, "merging" in hub.labels_of(ready.number), len(hub.reruns)) == (True, False, 1)
+
+
+@pytest.mark.parametrize("how", ["push", "label", "base", "access", "failure", "silence"])
+def test_what_ends_a_waiting_merge(ready, hub, how):
+    run = hub.run(ready.number, status="in_progress")
+    assert "Waiting for the tests" in ready.say("merge", "admin")
+    if how == "push":
+        ready.push("change", {"more.py": ""})
+    elif how == "label":
+        hub.issues[ready.number]["labels"].pop()
+    elif how == "base":
+        hub.git("branch", "release", "main")
+        hub.pulls[ready.number]["base"] = "release"
+    elif how == "access":
+        hub.permissions["admin"] = "read"
+    hub.runs[run]["facts"] |= {"status": "completed", "conclusion": "failure"}
+    if how != "silence":
+        reported(hub, ready.number, run_of(RED if how == "failure" else ()))
+    ready.event("pull_request_target", action="unlabeled", label={"name": "merging"})
+    assert (ready.merged, "⏳" in ready.last_reply, "merging" in hub.labels_of(ready.number)) == (False, False, False)
+
+
+def test_state_in_someone_elses_comment_is_not_believed(ready, hub):
+    hub.check(ready.number, "lint", None)
+    ready.say("merge")
+    _, reply = hub.comments.popitem()[1]
+    hub.comment(ready.number, reply["body"].replace('"reason":""', '"reason":"forged it"'), "outsider")
+    ready.event("schedule")
+    assert not ready.merged
+
+
+def test_another_pull_requests_run_of_the_same_commit_proves_nothing(office, hub):
+    hub.review(office.open())
+    reported(
+        hub, office.number, run_of(), run=hub.run(office.number, head_repository={"full_name": "outsider/project"})
+    )
+    assert ("GitHub has not tested this commit" in office.say("merge"), office.merged) == (True, False)
+
+
+def test_other_checks_must_pass_and_a_skip_mends_none(ready, hub):
+    hub.check(ready.number, "rocm-ci / rocm-mi300 1/1", "failure", suite=ready.run)
+    for conclusion in ("failure", "skipped"):
+        hub.check(ready.number, "lint", conclusion, suite=hub.run(ready.number, file="lint.yml"))
+    hub.statuses.append(("cla", "error"))
+    assert [line for line in ready.say("merge").splitlines() if "failed" in line] == [
+        "- The check `lint` failed.",
+        "- The check `cla` failed.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("later", "merged"), [(RED, True), ([*RED, ("b", "x")], False), ([(RED[0][0], "worse")], False)]
+)
+def test_ignoring_what_fails_now_but_not_later_failures(ready, hub, later, merged):
+    reported(hub, ready.number, run_of(RED))
+    assert "1 failure on `rocm-mi300`: `test_a.py::test_a`" in ready.say("merge")
+    hub.check(ready.number, "lint", "failure")
+    run = hub.run(ready.number, status="queued")
+    assert "Waiting" in ready.say("merge -i")
+    ready.ended(reported(hub, ready.number, run_of(later), run=run))
+    assert ready.merged == merged
+
+
+def test_forcing_records_the_reason_and_needs_a_token_past_a_required_check(ready, hub):
+    ready.configure("merge: {labels: 'release notes: *'}")
+    reported(hub, ready.number, run_of(RED))
+    hub.protected = True
+    assert "cannot pass over a required check" in ready.say('merge -f "runners down @all"')
+    ready.strong = True
+    assert "`maintainer` forced it, because: `runners down @all`" in ready.say('merge -f "runners down @all"')
+    assert "Forced by maintainer: runners down @all" in hub.git("log", "-1", "main")
+
+
+def test_a_plain_merge_does_not_use_the_token_to_pass_over_protection(ready, hub):
+    ready.strong = hub.protected = True
+    assert ("protection is not satisfied" in ready.say("merge"), ready.merged) == (True, False)
+
+
+def test_test_config_cannot_thin_out_what_a_merge_requires(office, hub):
+    office.configure("suites: {default: {}, slow: {}}")
+    reported(hub, office.open(labels=["ciflow/rocm-mi300", "test-config/default"]), run_of())
+    hub.review(office.number)
+    assert "No label starts `rocm-mi300 / slow`" in office.say("merge")
+
+
+def test_trouble_with_github_is_told(ready, hub):
+    hub.fail("reviews", 500, times=4)
+    with pytest.raises(Exception, match="did not answer"):
+        ready.say("merge")
+    assert ("ask again" in ready.last_reply, ready.merged) == (True, False)

@@ -1,0 +1,189 @@
+"""What each event starts, and what the gate then says. These run the steps themselves, without act."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from acting import DEPS, offline
+from hub import READ_ONLY, TOKEN
+from machines import add_gpus
+from samples import reported, run_of
+from support import ROOT, execute
+
+CONFIG = """
+platforms:
+  rocm-mi300: {runs-on: [self-hosted, big], arch: MI300, container: rocm/pytorch}
+  rocm-mi200: {runs-on: small, suites: default}
+suites:
+  default: {paths: tests, max-failures: 1}
+  slow: {paths: tests, shards: 2}
+triggers:
+  ciflow/periodic-rocm-mi300: {rocm-mi300: slow}
+  push: {rocm-mi300: default}
+  schedule: [rocm-mi200]
+labels: {title: "[ROCm]", add: ciflow/rocm-mi200}
+"""
+MI300, MI200, SLOW = ["rocm-mi300 1/1"], ["rocm-mi200 1/1"], ["rocm-mi300 / slow 1/2", "rocm-mi300 / slow 2/2"]
+
+
+class Pipeline:
+    def __init__(self, project, hub):
+        self.project, self.hub, self.temp = project, hub, project.root.with_name("temp")
+        offline()
+        project.configure(CONFIG).commit({"tests/test_a.py": "def test_a(): assert 0\ndef test_b(): assert 0"})
+        hub.host(project)
+        project.branch({"notes.txt": ""})
+        for remote in ("origin", "fork"):
+            project.git("push", "-q", remote, "change")
+
+    def step(self, name, **inputs):
+        output = self.temp / "output"
+        output.write_text("")
+        environ = {f"INPUT_{key.upper()}": value for key, value in {"history": "false", **inputs}.items()}
+        environ |= {**self.environ, "ROCM_CI_DEPS": DEPS, "RUNNER_TEMP": self.temp, "GITHUB_OUTPUT": output}
+        done = execute([ROOT / "scripts/launch", "step", name], self.project.root, environ)
+        self.outputs = {
+            name: value for name, _, value in re.findall(r"(?s)([\w-]+)<<(\S+)\n(.*?)\n\2", output.read_text())
+        }
+        return done
+
+    def plan(self, number=None, action="synchronize", label="", event="pull_request", token=TOKEN, **environ):
+        """The names of the GPU jobs."""
+        payload = (
+            {"action": action, "label": {"name": label}, "pull_request": self.hub.pull_facts(number)} if number else {}
+        )
+        self.run = self.hub.run(number, status="in_progress")
+        shutil.rmtree(self.temp, ignore_errors=True)
+        self.temp.mkdir()
+        self.environ = self.project.event(event, payload, "refs/heads/main") | self.hub.environ(token)
+        self.environ |= {"INPUT_GITHUB_TOKEN": token, "GITHUB_TOKEN": None, "GITHUB_RUN_ID": self.run, **environ}
+        done = self.step("plan", pipeline="true")
+        assert done.code == 0, done.text
+        self.artifact, self.legs = self.outputs["plan"], json.loads(self.outputs["matrix"])["include"]
+        shutil.copytree(self.outputs["upload"], self.temp / "rocm-ci/downloads")
+        return [leg["name"] for leg in self.legs]
+
+    def test(self, leg, **inputs):
+        done = self.step(
+            "test", plan=self.artifact, **{name: leg[name] for name in ("platform", "suite", "shard")}, **inputs
+        )
+        shutil.copytree(self.outputs["results"], self.temp / "rocm-ci/downloads" / leg["name"])
+        return done
+
+    def gate(self, test="skipped", plan="success"):
+        return self.step(
+            "report", pipeline="true", needs=json.dumps({"plan": {"result": plan}, "test": {"result": test}})
+        )
+
+
+@pytest.fixture
+def pipeline(project, hub):
+    return Pipeline(project, hub)
+
+
+@pytest.mark.parametrize(
+    ("labels", "jobs"),
+    [
+        ([], []),
+        (["CIflow/ROCm-MI300"], MI300 + SLOW),
+        (["ciflow/rocm", "test-config/default"], MI300 + MI200),
+        (["ciflow/trunk", "ciflow/periodic-rocm-mi300"], SLOW + MI300),
+        (["push", "schedule"], []),
+    ],
+)
+def test_labels(pipeline, hub, labels, jobs):
+    assert pipeline.plan(hub.pull("change", labels=labels)) == jobs
+
+
+def test_events(pipeline, hub):
+    assert pipeline.plan(event="push", GITHUB_REF="refs/heads/other") == []
+    assert pipeline.plan(event="schedule") == MI200
+    assert pipeline.plan(hub.pull("change", "[ROCm] Faster"), "opened") == MI200
+    assert pipeline.plan(event="merge_group") == pipeline.plan(event="push") == MI300
+    assert (pipeline.legs[0]["runs-on"], pipeline.legs[0]["container"]["image"]) == (
+        ["self-hosted", "big"],
+        "rocm/pytorch",
+    )
+
+
+def test_an_unrelated_label_starts_nothing_and_leaves_a_red_gate_red(pipeline, hub):
+    number = hub.pull("change", labels=["ciflow/rocm-mi200", "bug"])
+    assert (pipeline.plan(number, "labeled", "bug"), pipeline.gate().code) == ([], 4)
+    reported(hub, number, run_of([("a", "x")], platform="rocm-mi200"))
+    hub.issues[number]["labels"].pop(0)
+    assert (pipeline.plan(number, "labeled", "bug"), pipeline.gate().code) == ([], 1)
+    hub.fail("actions/runs", 403)
+    assert pipeline.gate().code == 4
+
+
+def test_a_second_label_repeats_only_what_did_not_finish(pipeline, hub):
+    number = hub.pull("change", labels=["ciflow/rocm"])
+    reported(hub, number, run_of([("a", "x")]), run_of(platform="rocm-mi200"), run_of(suite="slow", shards=2))
+    assert pipeline.plan(number, "labeled", "ciflow/rocm") == SLOW
+    assert pipeline.plan(number, GITHUB_RUN_ATTEMPT=2, GITHUB_TRIGGERING_ACTOR="maintainer") == MI300 + SLOW
+
+
+def test_a_forks_commit_runs_only_once_approved(pipeline, hub):
+    number = hub.pull("change", "[ROCm] Faster", author="outsider", fork=True, labels=["ciflow/trunk"])
+    assert pipeline.plan(number, "opened", token=READ_ONLY) == []
+    gate = pipeline.gate()
+    assert (gate.code, "needs approval" in gate.out, hub.writes()) == (4, True, [])
+    assert pipeline.plan(number, "labeled", "keep-going") == []
+    assert pipeline.plan(number, "labeled", "ciflow/trunk") == pipeline.plan(number, GITHUB_RUN_ATTEMPT=2) == MI300
+
+
+def test_a_mistyped_label_and_a_required_platform_keep_the_gate_red(pipeline, hub):
+    number = hub.pull("change", labels=["ciflow/rocm-mi30"])
+    assert pipeline.plan(number) == []
+    assert "did you mean ciflow/rocm-mi300?" in pipeline.gate().out
+    hub.issues[number]["labels"].clear()
+    assert pipeline.gate().code == 0
+    pipeline.project.configure(f"{CONFIG}required: rocm-mi200")
+    assert pipeline.gate().code == 4
+
+
+def test_a_lost_shard_or_plan_is_red_and_its_log_tells_why(pipeline, hub):
+    pipeline.plan(number := hub.pull("change", labels=["ciflow/trunk"]))
+    hub.job(pipeline.run, "rocm-mi300 1/1", "CMake Error at x: no HIP\n##[error]Process completed with exit code 1.")
+    assert [pipeline.gate(result).code for result in ("failure", "cancelled", "skipped", "success")] == [4] * 4
+    assert "rocm-mi300 1/1 died before its tests: CMake Error at x: no HIP" in hub.said(number)[0]
+    shutil.rmtree(pipeline.temp / "rocm-ci/downloads")
+    assert "the plan job left no plan" in pipeline.gate(plan="failure").out
+
+
+def test_keep_going_an_unstable_job_and_a_job_that_ends_badly(pipeline, hub, sysroot):
+    add_gpus(sysroot, "gfx90a")
+    hub.issue("UNSTABLE rocm-mi200")
+    pipeline.plan(hub.pull("change", labels=["ciflow/rocm-mi200", "keep-going"]))
+    assert "0 passed, 2 failed (2 excused)" in pipeline.test(pipeline.legs[0], retries=0).out
+    assert [pipeline.gate(result).code for result in ("success", "cancelled")] == [0, 4]
+
+
+def test_a_disabled_job_leaves_the_matrix_and_is_named(pipeline, hub):
+    hub.issue("DISABLED rocm-mi200")
+    assert pipeline.plan(number := hub.pull("change", labels=["ciflow/rocm-mi200"])) == []
+    assert pipeline.gate().code == 0
+    assert "issue 1 disables it" in hub.said(number)[0]
+
+
+def test_repeats_run_where_an_issue_holds_and_leave_their_counts(pipeline, hub, sysroot):
+    add_gpus(sysroot, "gfx90a")
+    hub.issue("DISABLED tests/test_a.py::test_a", "Platforms: MI200")
+    assert pipeline.plan(event="workflow_dispatch", INPUT_REPEAT_DISABLED=2) == MI200
+    assert (pipeline.test(pipeline.legs[0]).code, pipeline.gate("success").code) == (0, 0)
+    assert pipeline.outputs["summary-name"] == "rocm-ci-repeats"
+    (repeat,) = json.loads((pipeline.temp / "rocm-ci/summary.json").read_text())["repeats"]
+    assert (repeat["test"], repeat["clean"]) == ("tests/test_a.py::test_a", False)
+
+
+def test_the_build_sees_the_runners_packages_and_installs_apart_from_them(pipeline):
+    script = "pip --version; python -c 'import pytest, sys; print(sys.prefix)'; false; echo on"
+    pipeline.plan(event="push")
+    done = pipeline.step("build", build=script)
+    assert (done.code, done.out.splitlines()[1].startswith(str(pipeline.temp)), "\non\n" in done.out) == (
+        1,
+        True,
+        False,
+    )

@@ -1,0 +1,157 @@
+"""The pull request's one comment."""
+
+import json
+import random
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from hub_state import HOME
+from rocm_ci.bot.desk import Desk
+from rocm_ci.bot.events import handle
+from rocm_ci.config.project import Config
+from rocm_ci.github.event import Event
+from rocm_ci.github.pulls import read_pull
+from rocm_ci.pipeline.standing import Standing
+from rocm_ci.report.comment import comment
+from rocm_ci.report.publish import publish
+from rocm_ci.results.summary import Summary, summarise
+from rocm_ci.results.tally import tally
+from samples import reported, run_of
+
+CONFIG = Config(platforms={"rocm-mi300": {}, "rocm-mi200": {}})
+
+
+def text_of(*runs):
+    return comment(Standing("a" * 40, summarise(tally(runs), Summary("")).jobs), HOME)
+
+
+def prose(markdown):
+    """The page without its code, which GitHub leaves as it is."""
+    return re.sub(r"(?s)<code[^>]*>.*?</code>", "", MarkdownIt().render(markdown))
+
+
+@pytest.fixture
+def number(project, hub):
+    project.commit({"a": ""})
+    hub.host(project)
+    project.branch({"b": ""})
+    project.git("push", "-q", "fork", "change")
+    return hub.pull("change", author="outsider", fork=True, labels=["ciflow/rocm"])
+
+
+def test_one_cause_on_five_platforms_is_one_entry():
+    text = text_of(*(run_of([("t.py::test_a", f"off by {n}.5 at 0x{n}f")], platform=f"gpu-{n}") for n in range(5)))
+    assert (text.count("### new"), text.count("- `t.py::test_a` on `gpu-")) == (1, 5)
+
+
+@pytest.mark.parametrize("causes", [1, 10_000])
+def test_ten_thousand_failures_fit(causes):
+    failures = [(f"t.py::test[{'😀' * 300}{n}]", f"{n % causes} {'😀`' * 300}") for n in range(10_000)]
+    text = text_of(run_of(failures))
+    assert text.startswith("❌ **No, do not merge:** 10,000 failures block it.\n")
+    assert len(text.encode()) < 65_000
+    assert re.search(r"nd 9,9\d\d more", text)
+    assert "10,000 blocking" in text
+
+
+def test_no_tests_text_becomes_markup():
+    chance = random.Random(2)
+    pieces = [
+        "@evil",
+        "`",
+        "```",
+        "\n",
+        "\r",
+        "<evil>",
+        "</details>",
+        "[evil](x)",
+        "<!--",
+        "|",
+        "\\",
+        " ",
+        "\u2028",
+        "~~~",
+    ]
+    for _ in range(300):
+        test, message, platform = ("".join(chance.choices(pieces, k=chance.randrange(1, 9))) for _ in range(3))
+        assert "evil" not in prose(text_of(run_of([(test, message)], platform=platform, arch=test)))
+
+
+def test_an_older_run_never_overwrites_a_newer_one(hub, number):
+    github = hub.client()
+    pull = read_pull(github, number)
+
+    def send(run, attempt, *failures, head=pull.head):
+        return publish(
+            github, CONFIG, pull, [summarise(tally([run_of(failures)]), Summary("s", head, run=run, attempt=attempt))]
+        )
+
+    assert [send(5, 1), send(5, 2, ("a", "x")), send(5, 1), send(4, 3), send(9, 1, head="b" * 40)] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
+    (text,) = hub.said(number)
+    assert text.startswith("❌")
+    assert "**Pending:** `rocm-mi200`" in text
+
+
+def finished(hub, run):
+    handle(
+        Desk(hub.client(), CONFIG, "rocm-ci"), Event("workflow_run", payload={"workflow_run": hub.runs[run]["facts"]})
+    )
+
+
+def test_a_fork_gets_its_comment_when_the_run_ends(hub, number):
+    finished(hub, reported(hub, number, run_of()))
+    assert hub.said(number)[0].startswith("⏳ **Not yet:** waiting for 1 suite.")
+    finished(hub, reported(hub, number, run_of(platform="rocm-mi200")))
+    assert [text.partition("\n")[0] for text in hub.said(number)] == ["✅ **Yes, you can merge:** 2 tests passed."]
+
+
+def test_a_forks_artifact_is_only_data(hub, number):
+    other = hub.pull("main")
+    finished(hub, run := reported(hub, number, run_of(), pull=other))
+    cause = {
+        "key": "",
+        "verdict": "@evil",
+        "blocks": True,
+        "message": "",
+        "total": 1,
+        "tests": ["@evil"],
+        "evidence": "x",
+    }
+    job = {
+        "platform": "@evil",
+        "suite": "",
+        "blocking": 1,
+        "causes": [{**cause, "url": "https://evil.example/a/b/issues/1"}],
+    }
+    sound = {"format": 1, "source": "", "pull": number, "base_branch": "main", "run": 10**9, "jobs": [job]}
+    for content in (
+        "{",
+        "[" * 10**5,
+        " " * 2**25,
+        json.dumps({**sound, "time": float("nan")}),
+        json.dumps({**sound, "jobs": [1]}),
+    ):
+        hub.upload(run, "rocm-ci-summary-1", {"summary.json": content, "../evil": ""})
+        finished(hub, run)
+    assert not hub.comments
+    hub.upload(run, "rocm-ci-summary-1", {"summary.json": json.dumps(sound)})
+    finished(hub, run)
+    assert "evil" not in prose(hub.said(number)[0])
+    assert hub.said(number, f'"run":[{run},1]')
+
+
+def test_the_command_comments_too(project, hub, number):
+    project.write({"test_a.py": "def test_a(): pass"}).run()
+    assert project.cli("report", project.results, "--comment", number, **hub.environ()).code == 0
+    project.commit()
+    project.git("push", "-q", "fork", "change")
+    assert "newer commit" in project.cli("report", project.results, "--comment", number, **hub.environ()).err
+    assert [text[0] for text in hub.said(number)] == ["✅"]

@@ -54,7 +54,8 @@ def browse(path: Path) -> str:
         opened = time.perf_counter()
         page.fill("#search", "test_5")
         page.inner_text("#found")
-        return f"{path.stat().st_size / 2**20:.0f} MB, opens in {opened - start:.2f} s, searches in {time.perf_counter() - opened:.2f} s"
+        searched, size = time.perf_counter(), path.stat().st_size / 2**20
+        return f"{size:.0f} MB, opens in {opened - start:.2f} s, searches in {searched - opened:.2f} s"
 
 
 for tests in (50_000, 200_000, 500_000):

@@ -1,6 +1,6 @@
-"""Wall time and outcomes on networkx and pint, beside plain pytest and pytest-xdist: suites.py WORK [ROUNDS]
+"""Wall time and outcomes on networkx and pint, beside plain pytest and pytest-xdist: suites.py WORK [ROUNDS [WORD]]
 
-Run ordering.py first, which records the history.
+Run ordering.py first, which records the history. With WORD, the pair whose title starts so is left out.
 """
 
 import statistics
@@ -44,6 +44,8 @@ def measure(name: str, work: Path, rounds: int) -> None:
         ),
     }
     for title, (one, other) in pairs.items():
+        if sys.argv[3:] and title.startswith(sys.argv[3]):
+            continue
         ratios = []
         for number in range(rounds):
             if title.startswith("ranked"):

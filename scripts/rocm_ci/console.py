@@ -41,7 +41,11 @@ def data(text: str) -> None:
 
 
 def data_as_json(value: object) -> None:
-    _write(sys.stdout, json.dumps(value, indent=2).replace("##[", "#\\u0023["))
+    json_text(json.dumps(value, indent=2))
+
+
+def json_text(text: str) -> None:
+    _write(sys.stdout, text.replace("##[", "#\\u0023["))
 
 
 def warn(message: str) -> None:

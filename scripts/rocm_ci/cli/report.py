@@ -68,7 +68,8 @@ def main(args: argparse.Namespace) -> Exit:
     if args.html:
         dashboard.write(args.html, total, args.history)
     if args.json:
-        console.data_as_json(data.as_data(total))
+        for piece in data.as_json(total):
+            console.json_text(piece)
     else:
         text.show(total)
     if args.comment:

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
 from typing import Any
 
 from rocm_ci.results.tally import Entry, Tally
 
+_AT_ONCE = 1_000  # tests
 
-def as_data(tally: Tally) -> dict[str, Any]:
+
+def as_json(tally: Tally) -> Iterator[str]:
+    """In pieces, with a line for each test, so that a million of them need no second copy in memory."""
+    yield f'{{\n  "counts": {json.dumps(tally.counts)},\n  "tests": ['
+    for start in range(0, len(tally.entries), _AT_ONCE):
+        rows = ",\n".join(f"    {json.dumps(_test(entry))}" for entry in tally.entries[start : start + _AT_ONCE])
+        yield rows + ("," if start + _AT_ONCE < len(tally.entries) else "")
+    yield "  ]," + json.dumps(_the_rest(tally), indent=2).removeprefix("{")
+
+
+def _the_rest(tally: Tally) -> dict[str, Any]:
     return {
-        "counts": tally.counts,
-        "tests": [_test(entry) for entry in tally.entries],
         "missing": tally.missing,
         "not_run": [{"id": entry.id, "reason": entry.reason} for entry in tally.not_run],
         "vanished": tally.vanished,

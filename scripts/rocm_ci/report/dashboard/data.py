@@ -15,7 +15,8 @@ from rocm_ci.rocm.targets import family_of
 from rocm_ci.text import clip, count, first_line, printable
 
 _DETAILED = 1_000  # failures with their tracebacks
-_SLOTS = 500  # of a timeline; shorter tests are drawn as one bar
+_SLOTS = 400  # of one run's timeline, which many runs share; shorter tests are drawn as one bar
+_LEAST_SLOTS = 20
 
 
 def of_run(tally: Tally) -> dict[str, Any]:
@@ -80,7 +81,7 @@ def _lanes(tally: Tally) -> Iterator[dict[str, Any]]:
         lanes = _by_gpu(run)
         end = max((each.started + each.seconds for lane in lanes.values() for each, _ in lane), default=0)
         for name, attempts in sorted(lanes.items(), key=lambda lane: (len(lane[0]), lane[0])):
-            yield {"name": f"{run.name}{name}", "bars": _bars(attempts, end / _SLOTS)}
+            yield {"name": f"{run.name}{name}", "bars": _bars(attempts, end / max(_LEAST_SLOTS, _SLOTS / len(runs)))}
 
 
 def _by_gpu(run: Run) -> dict[str, list[tuple[Attempt, str]]]:

@@ -43,6 +43,25 @@ def test_lower_rooms_never_import_the_edges():
         assert room in ("cli", "steps") or not used & above, path
 
 
+def test_policy_does_no_io():
+    outside = {
+        "os",
+        "pathlib",
+        "requests",
+        "socket",
+        "sqlite3",
+        "subprocess",
+        "time",
+        "rocm_ci.console",
+        "rocm_ci.files",
+    }
+    policy = [
+        *(path for room in ("planning", "triage", "pipeline") for path in PACKAGE.glob(f"{room}/**/*.py")),
+        PACKAGE / "bot/rules.py",
+    ]
+    assert {path.name: found for path in policy if (found := outside & set(imports(path)))} == {}
+
+
 def test_one_adapter_imports_the_toolkit():
     users = [path.name for path in PACKAGE.rglob("*.py") if "actions_toolkit" in imports(path)]
     assert users == ["toolkit.py"]

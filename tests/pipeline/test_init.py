@@ -78,7 +78,7 @@ def test_it_overwrites_nothing_unasked(project):
     assert project.cli("init").out.count("Kept") == 2
     assert project.lines(".github/workflows/rocm-ci.yml") == ["mine"]
     assert "body, 'helper')" in (project.root / ".github/workflows/rocm-ci-bot.yml").read_text()
-    assert project.cli("init", "--force").out.count("Wrote") == 3
+    assert project.cli("init", "--force").out.count("Wrote") == 4
     project.cli("init", "--toolkit", "nonsense").refused(2, "owner/name@ref")
 
 

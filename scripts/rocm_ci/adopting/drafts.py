@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 import yaml
 
 from rocm_ci.adopting.survey import Survey
+from rocm_ci.config.project import Config
 from rocm_ci.errors import BadInput
 from rocm_ci.local.mapping import toolkit_folder
 from rocm_ci.text import quoted
@@ -45,19 +47,21 @@ def configuration(found: Survey, toolkit: Toolkit, platform: str, arch: str, run
     return re.sub(r"<(\w+)>", lambda name: values[name[1]], _template("config.txt"))
 
 
-def workflows(toolkit: Toolkit, trunk: Sequence[str], checking: Sequence[str], bot: str) -> dict[str, str]:
+def workflows(toolkit: Toolkit, config: Config, found: Survey) -> dict[str, str]:
     """The templates are whole workflows, so that they can be checked. Their own values stand for the user's."""
     # The names are patterns to GitHub.
-    watched = [re.sub(r"([*+?\[\]!])", r"\\\1", name) for name in dict.fromkeys([_WORKFLOW_NAME, *checking])]
+    watched = [re.sub(r"([*+?\[\]!])", r"\\\1", name) for name in dict.fromkeys([_WORKFLOW_NAME, *found.checking])]
+    runners = (platform.get("runs-on") for platform in config.platforms.values())
     swaps = {
         "org/rocm-ci/": f"{toolkit.repository}/",
         "@v1 # zizmor: ignore[unpinned-uses]": f"@{toolkit.ref}"
         + ("" if re.fullmatch("[0-9a-f]{40}", toolkit.ref) else " # zizmor: ignore[unpinned-uses]"),
         "toolkit: org/rocm-ci\n": f"toolkit: {toolkit.repository}\n",
         "toolkit-ref: v1": f"toolkit-ref: {_flow([toolkit.ref])[1:-1]}",
-        "branches: [main]": f"branches: {_flow(trunk)}",
+        "branches: [main]": f"branches: {_flow(config.trunk or [found.trunk])}",
         "workflows: [rocm-ci]": f"workflows: {_flow(watched)}",
-        "body, 'rocm-ci')": f"body, '{bot}')",
+        "body, 'rocm-ci')": f"body, '{config.bot}')",
+        """'["self-hosted"]'""": _flow([json.dumps(next(filter(None, runners), ["self-hosted"]))])[1:-1],
     }
     pattern = re.compile("|".join(map(re.escape, swaps)))
     names = sorted(path.name for path in (toolkit_folder() / "workflows").glob("*.yml"))

@@ -16,6 +16,7 @@ from rocm_ci.github.client import GitHub
 from rocm_ci.pipeline.labels import KEEP_GOING
 from rocm_ci.planning.budget import parse_budget
 from rocm_ci.planning.case import Case
+from rocm_ci.planning.past import ESTIMATED
 from rocm_ci.planning.plan import Plan
 from rocm_ci.planning.ranking import Policy, Ranking, rank
 from rocm_ci.planning.shards import Rule, Shard
@@ -127,6 +128,7 @@ def _ranker(context: Context, header: Header, rule: Rule) -> Ranker:
             and cases
             and sum(case.id in known for case in cases) < len(cases) / 10
             and not any(case.members for case in cases)
+            and not any(each.commit == ESTIMATED for each in known.values())
         ):
             console.warn(
                 f"the history knows few of these tests; its ids are like {next(iter(known))}, so check the rootdir"

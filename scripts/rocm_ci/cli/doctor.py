@@ -6,13 +6,14 @@ import argparse
 from dataclasses import asdict
 
 from rocm_ci import console
-from rocm_ci.cli import flags
+from rocm_ci.cli import flags, self_test
 from rocm_ci.config import values
 from rocm_ci.errors import Exit
+from rocm_ci.report.markdown import block
 from rocm_ci.rocm import kernel
 from rocm_ci.rocm.setup import Wishes, examine, this_machine
 from rocm_ci.rocm.targets import parse_arch
-from rocm_ci.text import one_line
+from rocm_ci.self_test.findings import line, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,21 +26,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=flags.typed(values.seconds), default=60.0, metavar="S", help="For that kernel, on each GPU"
     )
+    parser.add_argument(
+        "--self-test", action="store_true", help="Also try pinning and recovery from a real GPU fault. Needs pytest"
+    )
     parser.add_argument("--json", action="store_true", help="Print JSON")
 
 
 def main(args: argparse.Namespace) -> Exit:
     machine = this_machine(args.python)
     setup = examine(
-        machine, Wishes(args.rocm_version, args.gpu_targets, False, args.min_gpus, args.arch), expand=args.deep
+        machine,
+        Wishes(args.rocm_version, args.gpu_targets, False, args.min_gpus, args.arch),
+        expand=args.deep or args.self_test,
     )
     findings = list(setup.findings)
     if args.deep and setup.install:
         findings += kernel.check(
             setup.install.home, setup.gpus.usable, {**machine.environ, **setup.variables}, args.timeout
         )
+    if args.self_test:
+        findings += self_test.examine(setup, machine.environ, args.python)
     if args.json:
         console.data_as_json([asdict(finding) for finding in findings])
+    elif args.self_test:
+        console.say(block("\n".join(report(findings, setup.gpus.usable))))
     else:
-        console.say("\n".join(f"{finding.level:<8}{finding.check}: {one_line(str(finding))}" for finding in findings))
+        console.say("\n".join(map(line, findings)))
     return Exit.ENVIRONMENT if any(finding.level == "error" for finding in findings) else Exit.OK

@@ -28,6 +28,7 @@ Next:
   1. Check runs-on, arch and build in {config}. `rocm-ci config` says what each label starts.
   2. Try it here: `rocm-ci act --label {label}`, with --no-gpu if this machine has none.
   3. Commit the files to {trunk}, and run the workflow "rocm-ci upkeep" once, which creates the labels.
+     "rocm-ci self-test" checks a runner in two minutes.
   4. Add the label {label} to a pull request, and require the check "rocm-ci / gate".
   5. On a public repository, require approval for all outside contributors' workflows in its Actions settings."""
 
@@ -53,7 +54,7 @@ def main(args: argparse.Namespace) -> Exit:
     else:
         console.say("Kept the configuration that is there; --force would replace it")
     config: Config = find_config(root)[0]
-    for name, text in drafts.workflows(args.toolkit, config.trunk or [found.trunk], found.checking, config.bot).items():
+    for name, text in drafts.workflows(args.toolkit, config, found).items():
         _write(root, name, text, args.force)
     if not found.suites:
         console.warn(f"no pytest or ctest tests were found; set the suite's paths, or its command, in {drafts.CONFIG}")

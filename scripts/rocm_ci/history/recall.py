@@ -15,7 +15,7 @@ from pathlib import Path
 from rocm_ci import console
 from rocm_ci.errors import BadInput
 from rocm_ci.history import bitmaps, store
-from rocm_ci.planning.past import Known, Past
+from rocm_ci.planning.past import ESTIMATED, Known, Past
 from rocm_ci.rocm.targets import BY_NAME, TARGETS
 
 
@@ -135,7 +135,9 @@ def _tests(db: sqlite3.Connection, suite: _Suite, question: Question, names: dic
             int(since),
             sys.intern(sha),
         )
-    return tests
+    # The real tests may have other names than the estimates, which would then count twice.
+    timed = {known.file for known in tests.values() if known.commit != ESTIMATED}
+    return {name: known for name, known in tests.items() if known.commit != ESTIMATED or known.file not in timed}
 
 
 def _as_node_id(name: str, root: Path, folder: Path) -> tuple[str, str] | None:

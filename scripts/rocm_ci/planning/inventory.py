@@ -29,7 +29,7 @@ def inventory(files: Iterable[str], evidence: Evidence, text_of: Callable[[str],
         ids = list(_current(by_file.get(file, {})))
         if looks_like_tests(file) and (not ids or file in changed):
             prefix, functions = ids[0].partition("::")[0] if ids else file, set(map(family, ids))
-            ids += [test for name in _test_names(text_of(file)) if (test := f"{prefix}::{name}") not in functions]
+            ids += [test for name in test_names(text_of(file)) if (test := f"{prefix}::{name}") not in functions]
             ids = ids or [file]  # its tests may be generated
         cases += [Case(test, file, sys.intern(family(test).partition("::")[2].replace("::", "."))) for test in ids]
     for position, case in enumerate(cases):
@@ -50,6 +50,6 @@ def _current(tests: Mapping[str, Known]) -> Iterator[str]:
             yield test
 
 
-def _test_names(text: str) -> list[str]:
+def test_names(text: str) -> list[str]:
     names = (symbol.name for symbol, piece in python_pieces("", text) if "def " in piece)
     return list(dict.fromkeys(name.replace(".", "::") for name in names if name.rpartition(".")[2].startswith("test")))

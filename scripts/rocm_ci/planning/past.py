@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+ESTIMATED = "estimated"  # in place of a commit, for a share of a whole file's time
+
 
 @dataclass(slots=True)
 class Known:

@@ -24,25 +24,33 @@ _REMEDIES = {
 
 
 def check(home: Path, gpus: Sequence[Gpu], environ: Mapping[str, str], seconds: float) -> Iterator[Finding]:
-    hipcc = home / "bin/hipcc"
-    if not hipcc.exists():
-        yield Finding("error", "kernel", f"there is no {hipcc} to compile a kernel with", "install hipcc")
-        return
     expected = str(sum((i * i + 7) % 2**32 for i in range(1 << 20)))
     with tempfile.TemporaryDirectory(prefix="rocm-ci-") as scratch:
         # Beside the program, because hipcc hands its arguments to a shell, and our own path may hold spaces.
         Path(scratch, "probe.hip").write_bytes(Path(__file__).with_name("probe.hip").read_bytes())
         for arch in dict.fromkeys(gpu.arch for gpu in gpus):
-            command = [str(hipcc), f"--offload-arch={arch}", "probe.hip", "-o", arch]
-            code, output = _run(command, scratch, environ, _COMPILE_SECONDS)
-            if code != 0:
-                cause = next((line for line in output.splitlines() if "error" in line), output)
-                message = f"hipcc cannot compile for {arch} ({first_line(cause) or 'it timed out'})"
-                yield Finding("error", "kernel", message, f"install a ROCm that supports {arch}")
+            if trouble := compile_for(home, [arch], ["probe.hip", "-o", arch], scratch, environ):
+                yield trouble
                 continue
             for gpu in (gpu for gpu in gpus if gpu.arch == arch):
                 code, output = _run([f"./{arch}"], scratch, masks.pinned(environ, [gpu]), seconds)
                 yield _judge(gpu, code, output, expected, seconds)
+
+
+def compile_for(
+    home: Path, targets: Sequence[str], options: Sequence[str], folder: str, environ: Mapping[str, str]
+) -> Finding | None:
+    """What went wrong, if anything did."""
+    hipcc, targets = home / "bin/hipcc", list(dict.fromkeys(targets))
+    if not hipcc.exists():
+        return Finding("error", "kernel", f"there is no {hipcc} to compile a kernel with", "install hipcc")
+    command = [str(hipcc), *(f"--offload-arch={target}" for target in targets), *options]
+    code, output = _run(command, folder, environ, _COMPILE_SECONDS)
+    if code == 0:
+        return None
+    cause, named = next((line for line in output.splitlines() if "error" in line), output), ", ".join(targets)
+    message = f"hipcc cannot compile for {named} ({first_line(cause) or 'it timed out'})"
+    return Finding("error", "kernel", message, f"install a ROCm that supports {named}")
 
 
 def _judge(gpu: Gpu, code: int | None, output: str, expected: str, seconds: float) -> Finding:

@@ -14,6 +14,7 @@ from rocm_ci.errors import BadEnvironment, Exit
 from rocm_ci.files import cache_folder
 from rocm_ci.github import toolkit
 from rocm_ci.planning.shards import Shard, parse_shard
+from rocm_ci.report import markdown
 from rocm_ci.rocm import docker, kernel, variables
 from rocm_ci.rocm.find import Machine
 from rocm_ci.rocm.install.request import Request, secrets
@@ -35,6 +36,8 @@ def main() -> Exit:
     if deep and setup.install and not dry_run:
         environ = {**machine.environ, **setup.variables}
         setup.findings.extend(kernel.check(setup.install.home, setup.gpus.usable, environ, _KERNEL_SECONDS))
+    if toolkit.parsed("self-test", values.boolean, False) and not dry_run:
+        _self_test(setup, machine, job.python)
     _tell(setup, dry_run)
     _set_outputs(setup, machine)
     if setup.errors and not dry_run:
@@ -87,6 +90,15 @@ def _installed(machine: Machine, settings: Settings, wishes: Wishes, dry_run: bo
         return machine
     with toolkit.group(f"Install {methods.describe(request)}"):
         return methods.install(request, machine, cache_folder())
+
+
+def _self_test(setup: Setup, machine: Machine, python: str) -> None:
+    from rocm_ci.cli import self_test  # it brings the whole runner along
+    from rocm_ci.self_test.findings import report
+
+    setup.findings.extend(self_test.examine(setup, machine.environ, python))
+    told = markdown.block("\n".join(report(setup.findings, setup.gpus.usable)))
+    toolkit.add_summary(f"## rocm-ci, self-test\n\n{told}")
 
 
 def _tell(setup: Setup, dry_run: bool) -> None:

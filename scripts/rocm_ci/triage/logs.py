@@ -27,10 +27,8 @@ _RULES = [
         (r"^\S+[:(]\d+[:,\d)]*:? (fatal )?error( [A-Z]+\d+)?: |undefined reference to|^CMake Error", True),
         (r"^FAILED\b|^ERROR: (No matching|Could not|Failed building)|^E: ", False),
         (r"^(E +)?[\w.]*(Error|Exception|Interrupt)(: |$)", False),
-        (
-            r"Segmentation fault|core dumped|Received signal|KeyboardInterrupt|^Killed$|command not found|Permission denied",
-            False,
-        ),
+        (r"Segmentation fault|core dumped|Received signal|KeyboardInterrupt|^Killed$", False),
+        (r"command not found|Permission denied", False),
         (r"^##\[error\]", True),
         (r"^(error|fatal|ERROR|FATAL|Error)\b", False),
         (r"\bFAIL(ED)?\b|\bfailed\b", False),

@@ -1,0 +1,1 @@
+"""A small suite that tries detection, pinning and fault recovery on a real runner."""

@@ -1,0 +1,151 @@
+"""Kills, full disks, cut files, a lost cache and a failing API, at seeded moments. TRIALS=210 runs the full set."""
+
+import os
+import random
+import resource
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+
+from rocm_ci.bot.desk import Desk
+from rocm_ci.bot.obeying import obey
+from rocm_ci.config.project import Config
+from rocm_ci.errors import Problem
+from samples import reported, run_of
+from support import COMMAND
+
+TESTS = """
+import os, time, pytest
+@pytest.mark.parametrize("n", range(30))
+def test_a(n):
+    print(n, file=open("begun.log", "a"))
+    time.sleep(0.01)
+    assert n != int(os.environ.get("BROKEN", -1))
+"""
+RUN = ["run", "--retries", "0"]
+RECORD = ["record", ".rocm-ci/results", "--history", "../history"]
+PLAN = ["plan", "--shards", "1", "--history", "../history"]
+REPORT = ["report", ".rocm-ci/results", "--history", "../history", "--html", "page.html"]
+
+
+def disturbed(project, args, chance, how, seconds, **env):
+    """Its exit code, after a kill at some moment, or with room for only so many bytes in any file."""
+    room = chance.randrange(8_000 if args[0] == "run" else 60_000) if how == "full" else resource.RLIM_INFINITY
+    with subprocess.Popen(
+        [*COMMAND, *args],
+        cwd=project.root,
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1", **env},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    ) as process:
+        if how == "kill":
+            time.sleep(chance.uniform(0.3, 1) * seconds)
+            process.send_signal(chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
+        said = process.communicate(timeout=120)[0].decode()
+    assert how == "kill" or "Traceback (most" not in said, said
+    return process.returncode
+
+
+def timed(project, *args, **env):
+    start = time.monotonic()
+    assert project.cli(*args, **env).code in (0, 1)
+    return time.monotonic() - start
+
+
+def runs_in(project):
+    with closing(sqlite3.connect(project.root.with_name("history") / "history.sqlite")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return db.execute("SELECT count(*) FROM runs").fetchone()[0]
+
+
+def a_run(project, chance, how):
+    broken = str(chance.randrange(30))
+    seconds = timed(project, *RUN, "--results", "../scratch")
+    (project.root / "begun.log").unlink()
+    assert disturbed(project, RUN, chance, how, seconds, BROKEN=broken) != 0
+    if (project.results / "results.jsonl").exists():
+        report = project.report()
+        assert report.code in (1, 3, 4), report.text
+        # One test was under way, and the one before may have been on its way to the disk.
+        assert len(report.json["tests"]) >= len(project.lines("begun.log")) - 2
+    assert project.run("--retries", "0", "--resume", BROKEN=broken).code == 1
+    counts = project.report().json["counts"]
+    assert (counts["passed"] + counts["failed"], project.outcomes()[f"test_a[{broken}]"]) == (30, "failed")
+
+
+def the_other_commands(project, chance, how):
+    project.run()
+    seconds = timed(project, *RECORD)
+    project.branch({"notes.txt": ""})
+    project.run("--retries", "0", BROKEN=3)
+    recorded = disturbed(project, RECORD, chance, how, seconds) == 0
+    assert runs_in(project) in ([2] if recorded else [1, 2])
+    disturbed(project, PLAN, chance, how, seconds)
+    assert not (project.root / ".rocm-ci/plan.json").exists() or project.order("--plan", ".rocm-ci/plan.json")
+    assert disturbed(project, REPORT, chance, how, seconds) != 0
+    assert project.lines("page.html")[-1:] in ([], ["</html>"])
+    assert (project.cli(*RECORD).code, runs_in(project)) == (0, 2)
+
+
+def cut_files(project, chance, _):
+    project.remember()
+    project.branch({"notes.txt": ""})
+    project.cli(*PLAN)
+    project.run("--retries", "0", "--plan", ".rocm-ci/plan.json", BROKEN=chance.randrange(30))
+    junit = (project.results / "junit.xml").rename(project.root / "junit.xml")
+    history = project.root.with_name("history") / "history.sqlite"
+    for path in (project.results / "results.jsonl", junit, project.root / ".rocm-ci/plan.json", history):
+        whole = path.read_bytes()
+        path.write_bytes(whole[: chance.randrange(len(whole))])
+        done = project.cli("report", junit) if path == junit else project.cli(*REPORT, "--plan", ".rocm-ci/plan.json")
+        assert (done.code in (1, 2, 4), "Traceback" in done.err) == (True, False), done.text
+        path.write_bytes(whole)
+    history.unlink()  # the cache has dropped it
+    assert project.cli(*REPORT).code == 1
+
+
+def a_failing_api(project, chance, hub):
+    hub.host(project)
+    project.branch({"notes.txt": ""})
+    project.git("push", "-q", "origin", "change")
+    hub.review(number := hub.pull("change", labels=["ciflow/rocm"]))
+    reported(hub, number, run_of())
+    red = chance.random() < 0.6
+    reported(hub, number, run_of([("a", "x")] * red))
+    comment = hub.comment(number, "@rocm-ci merge")
+    for _ in range(chance.randrange(1, 6)):
+        where = chance.choice(
+            ["comments", "POST", "PUT", "runs$", "artifacts", "blobs", "pulls", "check-runs", "dispatches"]
+        )
+        hub.fail(where, chance.choice([500, 502, 403, 404, 429, "lose", "stall", "garbage"]), chance.randrange(1, 5))
+    for _ in range(2):
+        github = hub.client()
+        github.timeout = 0.5
+        try:
+            obey(Desk(github, Config(platforms={"rocm-mi300": {}}), "rocm-ci"), number, comment)
+        except Problem:
+            continue
+    assert not (red and hub.pulls[number]["merged"])
+    assert (len(hub.said(number, '"for"')) <= 1, len(hub.dispatches) <= 1) == (True, True)
+
+
+KINDS = [
+    (a_run, "kill"),
+    (a_run, "full"),
+    (the_other_commands, "kill"),
+    (the_other_commands, "full"),
+    (cut_files, ""),
+    *[(a_failing_api, "")] * 2,
+]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TRIALS", len(KINDS)))))
+def test_nothing_finished_is_lost_and_nothing_is_falsely_green(project, hub, seed):
+    trial, how = KINDS[seed % len(KINDS)]
+    project.commit({"test_a.py": TESTS})
+    trial(project, random.Random(seed), hub if trial is a_failing_api else how)

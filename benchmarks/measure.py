@@ -44,6 +44,17 @@ def side_by_side(one: Command, other: Command, cwd: Path, swap: bool) -> tuple[f
     return first, second
 
 
+def sharing_a_core(one: Command, other: Command, cwd: Path, core: int) -> tuple[float, float]:
+    """The processor time of each, with all its children. Two cores differ in speed by more than a small effect."""
+    pids = [
+        subprocess.Popen(["taskset", "-c", str(core), *each], cwd=cwd, stdout=subprocess.DEVNULL).pid
+        for each in (one, other)
+    ]
+    first, second = (os.wait4(pid, 0) for pid in pids)
+    assert {os.waitstatus_to_exitcode(status) for _, status, _ in (first, second)} <= {0, 1}
+    return first[2].ru_utime + first[2].ru_stime, second[2].ru_utime + second[2].ru_stime
+
+
 def outcomes(results: Path, cwd: Path) -> dict[str, str]:
     report = subprocess.run([*ROCM_CI, "report", "--json", results], cwd=cwd, capture_output=True, text=True)
     return {test["id"]: test["outcome"] for test in json.loads(report.stdout)["tests"]}

@@ -1,10 +1,6 @@
-"""Wall time and outcomes on networkx and pint, beside plain pytest and pytest-xdist: suites.py WORK [ROUNDS [WORD]]
-
-Run ordering.py first, which records the history. With WORD, the pair whose title starts so is left out.
-"""
+"""Wall time and outcomes on networkx and pint, beside plain pytest and pytest-xdist: suites.py WORK [ROUNDS]"""
 
 import statistics
-import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -34,28 +30,19 @@ def measure(name: str, work: Path, rounds: int) -> None:
     xdist = ["env", f"PYTHONPATH={peers(python, work / 'xdist', 'pytest-xdist', 'execnet')['PYTHONPATH']}"]
     times = medians({"ours": ours("two", "--workers", "2"), "xdist": [*xdist, *plain, "-n", "2"]}, repo, 1)
     print(f"{name}, two workers over pytest -n 2: {times['ours'] / times['xdist']:.3f}", flush=True)
-    # The ranking needs a change, so it gets another regression each round. Retries would measure its failures instead.
     pairs = {
         "one worker over pytest": (ours("one"), plain),
         "traced over untraced": (ours("traced", "--trace"), ours("one")),
-        "ranked over unranked": (
-            ours("ranked", "--retries", "0", "--base", "main", "--history", "../history"),
-            ours("unranked", "--retries", "0", "--base", "HEAD"),
-        ),
     }
     for title, (one, other) in pairs.items():
-        if sys.argv[3:] and title.startswith(sys.argv[3]):
-            continue
         ratios = []
         for number in range(rounds):
-            if title.startswith("ranked"):
-                subprocess.run(["git", "checkout", "-q", record["cases"][number]["name"]], cwd=repo, check=True)
             first, second = side_by_side(one, other, repo, swap=bool(number % 2))
             ratios.append(first / second)
         each = ", ".join(f"{ratio:.3f}" for ratio in ratios)
         print(f"{name}, {title}: {statistics.median(ratios):.3f} ({each}); {second:.0f} s", flush=True)
-    for run, peer in (("one", "plain.xml"), ("two", "plain.xml"), ("ranked", "unranked/junit.xml")):
-        actual, expected = outcomes(repo.parent / run / "junit.xml"), outcomes(repo.parent / peer)
+    for run in ("one", "two"):
+        actual, expected = outcomes(repo.parent / run / "junit.xml"), outcomes(repo.with_name("plain.xml"))
         different = sorted(test for test in {*expected, *actual} if expected.get(test) != actual.get(test))
         print(f"{name}, {run}: {len(different)} of {len(expected):,} outcomes differ {different[:6]}", flush=True)
 

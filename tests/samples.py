@@ -1,5 +1,6 @@
 """Results and summaries, made up without running any test."""
 
+from rocm_ci.pipeline.work import Work
 from rocm_ci.results import summary
 from rocm_ci.results.records import Attempt, End, Header, Result, Run
 from rocm_ci.results.summary import PIPELINE, Summary, summarise
@@ -28,6 +29,7 @@ def reported(hub, number, *runs, run=None, **facts):
     own = Summary(PIPELINE, about["head_sha"], number or 0, "main", run, about["run_attempt"], next(hub.ids), labels)
     if runs:
         summarise(tally(runs), own, own.time)
+    own.started = [Work(job.platform, job.suite) for job in own.jobs]
     own.__dict__ |= facts
     hub.upload(run, "rocm-ci-summary-1", {"summary.json": summary.dumps(own)})
     return run

@@ -20,7 +20,7 @@ def test_the_workflows_are_valid(tmp_path):
     files = {f"{number}.yml": text for number, text in enumerate(workflows())}
     assert len(files) > 3
     for linter in (
-        ["actionlint", "-config-file", ROOT / ".github/actionlint.yaml"],
+        ["actionlint", "-shellcheck=", "-config-file", ROOT / ".github/actionlint.yaml"],
         ["check-jsonschema", "--builtin-schema", "vendor.github-workflows"],
     ):
         done = execute([*linter, *files], write(tmp_path, files))

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from acting import DEPS
+from machines import add_rocm
 from rocm_ci.local.mapping import export_toolkit
 from support import TOOLS, Project, execute
 
@@ -35,6 +36,7 @@ def test_plan_test_and_report(folder, version):
     (temp := folder / "temp").mkdir()
     for name in ("output", "summary", "env"):
         (temp / name).touch()
+    add_rocm(temp / "opt/rocm")
     execute(["chmod", "-R", "a+rwX", project.root, temp])
     environ = {
         "HOME": folder / "home",

@@ -1,10 +1,12 @@
+import json
+
 import pytest
 
 from hub import STRONG
 from rocm_ci.bot.desk import Desk
 from rocm_ci.bot.events import handle
 from rocm_ci.config.file import load
-from rocm_ci.github.event import Event
+from rocm_ci.github.event import read_event
 
 
 class Office:
@@ -42,10 +44,9 @@ class Office:
         return self.number
 
     def event(self, name, **payload):
-        label, number = payload.get("label", {}).get("name", ""), str(getattr(self, "number", ""))
-        return handle(
-            self.desk, Event(name, pull_request=number, action=payload.get("action", ""), label=label, payload=payload)
-        )
+        path = self.project.root.with_name("event.json")
+        path.write_text(json.dumps({"pull_request": self.hub.pull_facts(self.number), **payload}))
+        return handle(self.desk, read_event({"GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": str(path)}))
 
     def deliver(self, comment):
         self.event(

@@ -115,5 +115,6 @@ def test_drci_refreshes_the_report(office, hub):
 
 
 def test_the_bot_refuses_a_pull_requests_own_checkout(office):
+    office.open()
     with pytest.raises(BadInput, match="pull_request_target"):
         office.event("pull_request_review")

@@ -60,7 +60,7 @@ def test_an_unknown_label_gets_the_valid_ones_once(office, hub):
     office.open()
     for label in ("ciflow/rocm-mi30", "ciflow/rocm-mi30", "bug"):
         office.event("pull_request_target", action="labeled", label={"name": label})
-    (text,) = hub.said(office.number)
+    (text,) = hub.said(office.number, '"label"')
     assert "did you mean ciflow/rocm-mi300? Use ciflow/rocm, ciflow/rocm-mi200, ciflow/rocm-mi300, ciflow/trunk" in text
 
 
@@ -70,3 +70,25 @@ def test_rerun_reaches_a_failure_of_an_earlier_run(office, hub):
     office.say("rerun")
     assert hub.reruns == [(red, "failed"), (newest, "all")]
     assert "still running" in office.say("rerun")
+
+
+def test_rerun_plans_anew_for_a_failure_that_has_left_the_matrix(office, hub):
+    run = reported(hub, office.open(labels=["ciflow/rocm-mi300"]), run_of([("a", "x")]), started=[])
+    office.say("rerun")
+    assert (hub.reruns, len(hub.said(office.number, f'"again":[{run},2]'))) == ([(run, "rocm-ci / plan")], 1)
+
+
+@pytest.mark.parametrize(("sender", "reruns"), [("maintainer", 1), ("outsider", 0)])
+def test_an_approving_label_outlasts_its_run_being_displaced(office, hub, sender, reruns):
+    office.open(fork=True, labels=["ciflow/rocm", "bug"])
+    office.event("pull_request_target", action="labeled", label={"name": "ciflow/rocm"}, sender={"login": sender})
+    hub.run(office.number, conclusion="cancelled")
+    office.ended(reported(hub, office.number, labels=[]))
+    assert len(hub.reruns) == reruns
+
+
+def test_an_outsiders_title_on_the_teams_branch_starts_nothing(office, hub):
+    office.configure(RULES)
+    office.open(title="[ROCm] Faster", author="outsider")
+    office.event("pull_request_target", action="opened")
+    assert hub.labels_of(office.number) == ["module: rocm"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rocm_ci.results.records import Attempt, NotRun, Result
+from rocm_ci.triage.issues import Claim, Roster
 from samples import reported, run_of
 
 RED = [("test_a.py::test_a", "wrong")]
@@ -175,9 +177,34 @@ def test_forcing_records_the_reason_and_needs_a_token_past_a_required_check(read
     assert "Forced by maintainer: runners down @all" in hub.git("log", "-1", "main")
 
 
-def test_a_plain_merge_does_not_use_the_token_to_pass_over_protection(ready, hub):
-    ready.strong = hub.protected = True
-    assert ("protection is not satisfied" in ready.say("merge"), ready.merged) == (True, False)
+@pytest.mark.parametrize("state", ["blocked", "unknown"])
+def test_a_plain_merge_does_not_use_the_token_to_pass_over_protection(ready, hub, state):
+    ready.strong, hub.pulls[ready.number]["more"] = True, {"mergeable_state": state}
+    assert (f"its state as `{state}`" in ready.say("merge"), ready.merged) == (True, False)
+
+
+@pytest.mark.parametrize("how", ["ci-no-td", "Fixes #7"])
+def test_tests_that_were_left_out_and_are_now_asked_for_run_first(ready, hub, how):
+    thinned = run_of()
+    thinned.not_run["a"] = NotRun("a", "budget", "")
+    thinned.issues = Roster([Claim("disabled", "b", ["rocm"], 7)])
+    thinned.results["b"] = Result("b", "skipped", [Attempt("skipped")])
+    reported(hub, ready.number, thinned)
+    hub.label(ready.number, how) if how == "ci-no-td" else hub.issues[ready.number].update(body=how)
+    assert ("Waiting for `rocm-mi300`" in ready.say("merge"), len(hub.reruns)) == (True, 1)
+
+
+def test_a_maintainers_pull_request_from_an_outsiders_fork_needs_fresh_approval(office, hub):
+    hub.review(office.open(fork=True, author="maintainer"))
+    office.push("change", {"evil.py": ""}, "fork")
+    assert "changed since" in office.say("merge")
+
+
+def test_a_check_of_a_push_hides_none_of_the_pull_request_and_ours_do_not_count(ready, hub):
+    hub.check(ready.number, "bot", "failure", suite=hub.run(ready.number, file="rocm-ci-bot.yml"))
+    hub.check(ready.number, "lint", "failure", suite=hub.run(ready.number, file="lint.yml"))
+    hub.check(ready.number, "lint", "success", suite=hub.run(commit=hub.tip("change"), file="lint.yml"))
+    assert [line for line in ready.say("merge").splitlines() if "failed" in line] == ["- The check `lint` failed."]
 
 
 def test_test_config_cannot_thin_out_what_a_merge_requires(office, hub):

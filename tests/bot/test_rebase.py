@@ -68,3 +68,9 @@ def test_a_rebase_onto_unreviewed_work_keeps_no_approval(office, hub):
     office.strong = True
     assert "commits which the base branch lacks" in office.say("merge -r experiment", "outsider")
     assert "changed since" in office.say("merge", "outsider")
+
+
+def test_opening_a_pull_request_gives_no_right_to_rewrite_the_teams_branch(office, hub):
+    office.open(author="outsider")
+    office.push("main", {"a": ""})
+    assert "needs write access" in office.say("rebase", "outsider")

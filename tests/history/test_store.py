@@ -171,3 +171,8 @@ def test_a_data_branch_keeps_every_writers_runs_in_one_commit(project, tmp_path)
     assert set(seconds_in(clone.root / "fresh")) == {"a", "b", "c"}
     assert clone.git("rev-list", "--count", "origin/data") == "1"
     clone.cli("record", "r.xml", "--history", "h", "--branch", "main").refused(2, "holds other files")
+
+
+def test_a_renamed_suite_keeps_its_durations(tmp_path):
+    record(tmp_path, [passing({"a": 5}, suite="old")], Header())
+    assert seconds_in(tmp_path) == {"a": 5}

@@ -9,6 +9,8 @@ import pytest
 from acting import DEPS, offline
 from hub import READ_ONLY, TOKEN
 from machines import add_gpus
+from rocm_ci.github.comments import Thread
+from rocm_ci.results.records import End
 from samples import reported, run_of
 from support import ROOT, execute
 
@@ -54,6 +56,7 @@ class Pipeline:
         payload = (
             {"action": action, "label": {"name": label}, "pull_request": self.hub.pull_facts(number)} if number else {}
         )
+        payload |= {"sender": {"login": environ.pop("sender", "maintainer")}, "changes": environ.pop("changes", {})}
         self.run = self.hub.run(number, status="in_progress")
         shutil.rmtree(self.temp, ignore_errors=True)
         self.temp.mkdir()
@@ -131,7 +134,14 @@ def test_a_forks_commit_runs_only_once_approved(pipeline, hub):
     gate = pipeline.gate()
     assert (gate.code, "needs approval" in gate.out, hub.writes()) == (4, True, [])
     assert pipeline.plan(number, "labeled", "keep-going") == []
+    assert pipeline.plan(number, "labeled", "ciflow/trunk", sender="outsider") == []
     assert pipeline.plan(number, "labeled", "ciflow/trunk") == pipeline.plan(number, GITHUB_RUN_ATTEMPT=2) == MI300
+
+
+def test_a_refused_comment_only_warns(pipeline, hub):
+    pipeline.plan(hub.pull("change"), token=READ_ONLY)
+    gate = pipeline.gate()
+    assert (gate.code, "::warning::the pull request gets no comment" in gate.out) == (0, True)
 
 
 def test_a_mistyped_label_and_a_required_platform_keep_the_gate_red(pipeline, hub):
@@ -166,6 +176,27 @@ def test_a_disabled_job_leaves_the_matrix_and_is_named(pipeline, hub):
     assert pipeline.plan(number := hub.pull("change", labels=["ciflow/rocm-mi200"])) == []
     assert pipeline.gate().code == 0
     assert "issue 1 disables it" in hub.said(number)[0]
+    assert (pipeline.plan(number, "labeled", "bug"), pipeline.gate().code) == ([], 0)
+
+
+def test_an_edit_starts_work_only_for_a_new_base_and_the_old_bases_run_is_red(pipeline, hub):
+    reported(hub, number := hub.pull("change", labels=["ciflow/trunk"]), run_of())
+    assert (pipeline.plan(number, "edited"), pipeline.gate().code) == ([], 0)
+    hub.git("branch", "release", "main")
+    hub.pulls[number]["base"] = "release"
+    assert pipeline.gate().code == 4
+    assert pipeline.plan(number, "edited", changes={"base": {}}) == MI300
+
+
+def test_an_early_stop_stands_until_keep_going_or_rerun(pipeline, hub):
+    stopped = run_of([("a", "x")])
+    stopped.end = End(4, "stopped early, at max-failures 1")
+    reported(hub, number := hub.pull("change", labels=["ciflow/trunk"]), stopped)
+    assert pipeline.plan(number, "labeled", "ciflow/trunk") == []
+    Thread(hub.client(), number).add("for", "", {"for": 1, "again": [next(hub.ids) + 2, 2]})
+    assert pipeline.plan(number, GITHUB_RUN_ATTEMPT=2, GITHUB_TRIGGERING_ACTOR="github-actions[bot]") == MI300
+    hub.label(number, "keep-going")
+    assert pipeline.plan(number, "labeled", "keep-going") == MI300
 
 
 def test_repeats_run_where_an_issue_holds_and_leave_their_counts(pipeline, hub, sysroot):

@@ -78,3 +78,7 @@ def test_a_tracked_file_is_part_of_the_change_whatever_its_name(project, options
     assert len(project.order(*options, "--budget", "25%")) == 2
     project.git("add", "out/results.jsonl")
     assert len(project.order(*options, "--budget", "25%")) == 8
+
+
+def test_with_no_base_a_budget_leaves_nothing_out(project, options):
+    assert len(project.order(*options, "--budget", "1%", "--base", "gone")) == len(NAMES)

@@ -202,3 +202,8 @@ def test_suites_with_the_same_ids_in_different_folders_keep_their_own_files(proj
     done = project.cli("plan", "--working-directory", "B", "--suite", "B", "--history", history, "--out", "plan.json")
     assert "1/1: about" in done.out
     assert project.order("--plan", "plan.json") == ["test_a.py::test_a"]
+
+
+def test_a_few_slow_tests_leave_no_shard_empty():
+    seconds = {f"test_{n}.py::test_a": 9000 if n < 2 else 1 for n in range(11)}
+    assert min(planned(seconds, 7)[1]) > 0

@@ -84,6 +84,24 @@ def test_ranking_builds_no_parametrised_fixture_more_often_than_pytest(project):
     assert sorted(project.lines("builds.log")) == ["module 1", "module 2", "session 1", "session 2"]
 
 
+def test_a_classs_parametrised_fixture_is_built_once_for_each_parameter(project):
+    tests = """
+        import pytest
+        @pytest.fixture(scope="class", params=[1, 2])
+        def wide(request): open("builds.log", "a").write(f"{request.param}\\n")
+        class TestA:
+            def test_a(self, wide): pass
+            def test_b(self, wide): pass
+    """
+    project.commit({"test_a.py": tests})
+    project.branch({"test_a.py": tests.rstrip() + "; assert 1"})
+    assert (project.run().code, next(iter(project.tests())), project.lines("builds.log")) == (
+        0,
+        "test_b[1]",
+        ["1", "2"],
+    )
+
+
 def test_with_a_history_and_no_change_the_quickest_go_first_and_edited_tests_precede_even_those(project):
     project.commit({"test_a.py": "".join(f"def test_{name}(): pass\n" for name in "abc")})
     history = project.junit_history({"test_a.py::test_a": 900, "test_a.py::test_b": 2, "test_a.py::test_c": 0.1})
@@ -113,7 +131,7 @@ def test_rebuilding_fixtures_stays_within_its_allowance():
         order = [case for block in Ordering(chances, seconds, past).blocks(cases) for case in block]
         assert sorted(order, key=lambda case: case.position) == cases
         builds = sum(setups[groups] for groups, _ in groupby(case.groups for case in order))
-        assert builds - sum(setups.values()) <= 0.02 * sum(seconds.values())
+        assert builds - sum(setups.values()) <= 0.01 * sum(seconds.values())
 
 
 def test_explain(project):

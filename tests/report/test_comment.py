@@ -13,7 +13,7 @@ from rocm_ci.bot.events import handle
 from rocm_ci.config.project import Config
 from rocm_ci.github.event import Event
 from rocm_ci.github.pulls import read_pull
-from rocm_ci.pipeline.standing import Standing
+from rocm_ci.pipeline.standing import Standing, standing_of
 from rocm_ci.report.comment import comment
 from rocm_ci.report.publish import publish
 from rocm_ci.results.summary import Summary, summarise
@@ -84,9 +84,8 @@ def test_an_older_run_never_overwrites_a_newer_one(hub, number):
     pull = read_pull(github, number)
 
     def send(run, attempt, *failures, head=pull.head):
-        return publish(
-            github, CONFIG, pull, [summarise(tally([run_of(failures)]), Summary("s", head, run=run, attempt=attempt))]
-        )
+        summaries = [summarise(tally([run_of(failures)]), Summary("s", head, run=run, attempt=attempt))]
+        return publish(github, pull, standing_of(CONFIG, pull, summaries), summaries)
 
     assert [send(5, 1), send(5, 2, ("a", "x")), send(5, 1), send(4, 3), send(9, 1, head="b" * 40)] == [
         True,
@@ -141,11 +140,26 @@ def test_a_forks_artifact_is_only_data(hub, number):
     ):
         hub.upload(run, "rocm-ci-summary-1", {"summary.json": content, "../evil": ""})
         finished(hub, run)
-    assert not hub.comments
+    assert ("left no report" in hub.said(number)[0], hub.said(other)) == (True, [])
     hub.upload(run, "rocm-ci-summary-1", {"summary.json": json.dumps(sound)})
     finished(hub, run)
     assert "evil" not in prose(hub.said(number)[0])
     assert hub.said(number, f'"run":[{run},1]')
+
+
+def test_yes_is_taken_back_after_a_push_and_after_a_run_that_left_no_report(project, hub, number):
+    both = run_of(), run_of(platform="rocm-mi200")
+    finished(hub, reported(hub, number, *both))
+    finished(hub, hub.run(number, conclusion="failure"))
+    assert hub.said(number)[0].startswith("❌")
+    finished(hub, reported(hub, number, *both))
+    project.commit()
+    project.git("push", "-q", "fork", "change")
+    handle(
+        Desk(hub.client(), CONFIG, "rocm-ci"),
+        Event("pull_request_target", pull_request=str(number), action="synchronize"),
+    )
+    assert [text[0] for text in hub.said(number)] == ["⏳"]
 
 
 def test_the_command_comments_too(project, hub, number):

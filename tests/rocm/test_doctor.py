@@ -123,6 +123,18 @@ def test_the_deep_check_with_real_hipcc_sees_through_a_gpu_that_is_only_listed(s
     assert "the kernel failed on GPU 0 (gfx90a, 0000:01:00.0) (hipErrorNoDevice)" in done.out
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to any group")
+def test_docker_gets_the_render_group_beside_the_video_group(runner):
+    for device, group in (("kfd", 44), ("dri/renderD129", 109), ("dri/renderD130", 109)):
+        os.chown(runner / "dev" / device, 0, group)
+    assert docker.arguments(runner, devices.survey(runner, {}).usable)[-4:] == [
+        "--group-add",
+        "44",
+        "--group-add",
+        "109",
+    ]
+
+
 def test_docker_gets_only_our_devices_and_numeric_groups(runner):
     gpus = devices.survey(runner, {"ROCR_VISIBLE_DEVICES": "1"}).usable
     group = (runner / "dev/kfd").stat().st_gid

@@ -157,3 +157,9 @@ def test_falls_back_on_amd_smi_in_both_shapes_if_the_driver_opens(sysroot, wrap)
 def test_no_gpu_is_an_answer_and_a_wrong_sysroot_is_not(tmp_path):
     assert cli("gpus", "--json").json == []
     cli("gpus", "--sysroot", tmp_path / "gone").refused(2, "gone")
+
+
+def test_an_override_counts_only_the_nodes_that_the_runtime_can_use(sysroot):
+    add_gpus(sysroot, "gfx1031", "gfx1031")
+    (sysroot / "dev/dri/renderD129").unlink()
+    assert [gpu["arch"] for gpu in cli("gpus", "--json", HSA_OVERRIDE_GFX_VERSION_1="10.3.0").json] == ["gfx1030"]

@@ -115,6 +115,9 @@ def test_any_text_parses_or_is_refused_in_one_line():
         ("RuntimeError: HIP error: invalid device function", "wrong target"),
         ("RuntimeError: No HIP GPUs are available", "no device"),
         ("torch.OutOfMemoryError: HIP out of memory. Tried to allocate 2 GiB", "out of memory"),
+        ("Aborting with error : HSA_STATUS_ERROR_OUT_OF_RESOURCES: ... Available Free mem : 0 MB", "out of memory"),
+        ("Memory critical error by agent node-0 (Agent handle: 0x1) on address 0x7f", "memory fault"),
+        ("Queue at 0x7f inactivated due to async error:", "kernel abort"),
         ("assert 1 == 2", None),
     ],
 )

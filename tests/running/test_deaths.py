@@ -87,6 +87,16 @@ def test_a_hang_on_import_costs_that_file(project):
     assert "Collection timed out" in project.tests()["test_a.py"]["message"]
 
 
+def test_a_native_hang_at_exit_ends_too(project):
+    # The thread only shortens the wait.
+    test = """def test_a():
+    linger()
+    threading.Thread(target=time.sleep, args=(1,)).start()
+    __import__("atexit").register(ctypes.PyDLL(None).sleep, 600)"""
+    done = project.write({"test_a.py": PRELUDE + test}).run()
+    assert (done.code, "had to be killed after its last test" in done.err, survivors(project)) == (0, True, [])
+
+
 def test_a_thread_that_never_ends_draws_a_warning(project):
     test = "def test_a(): linger(); threading.Thread(target=time.sleep, args=(600,), name='poller').start()"
     done = project.write({"test_a.py": PRELUDE + test}).run()

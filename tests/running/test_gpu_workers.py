@@ -183,3 +183,7 @@ def test_a_card_on_which_tests_skip_does_not_drain_the_queue(project, sysroot, m
     add_gpus(sysroot, "gfx942", "gfx942")
     run(project, many(30, f"{start}; time.sleep(0.1)", marks))
     assert project.report().json["counts"] == {"passed": 30, "failed": 0, "skipped": 0, "flaky": 0}
+
+
+def test_an_empty_hip_mask_hides_the_cards_on_every_release(project, four):
+    assert [visit.rocr for visit in run(project, many(1), HIP_VISIBLE_DEVICES="")[1]] == [""]

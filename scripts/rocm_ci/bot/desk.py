@@ -11,6 +11,7 @@ from rocm_ci.github.pulls import Pull
 from rocm_ci.report.markdown import code
 
 WORKFLOW = "rocm-ci.yml"
+BOT_WORKFLOW = "rocm-ci-bot.yml"
 VIABLE = "viable/strict"
 
 

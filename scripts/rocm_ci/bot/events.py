@@ -7,7 +7,7 @@ from dataclasses import replace
 from rocm_ci.bot import merging
 from rocm_ci.bot.desk import Desk, Refusal
 from rocm_ci.bot.obeying import obey
-from rocm_ci.bot.testing import Testing
+from rocm_ci.bot.testing import Testing, approves
 from rocm_ci.errors import BadEnvironment, BadInput
 from rocm_ci.github import pulls, runs
 from rocm_ci.github.comments import Thread
@@ -15,7 +15,6 @@ from rocm_ci.github.event import Event
 from rocm_ci.github.pulls import Pull
 from rocm_ci.pipeline import labels, work
 from rocm_ci.report.markdown import code
-from rocm_ci.report.publish import publish
 
 
 def handle(desk: Desk, event: Event) -> str:
@@ -47,12 +46,17 @@ def _on_pull_request(desk: Desk, pull: Pull, event: Event) -> None:
         added = [
             label
             for label in labels.by_rules(config.labels, event.payload, pull.title, files)
-            if not work.needs_write_access(config, label) or pulls.is_trusted(github, pull)
+            if not work.needs_write_access(config, label) or pulls.may_steer(github, pull)
         ]
         desk.add_labels(pull, added)
         pull = replace(pull, labels=(*pull.labels, *map(str.lower, added)))
         if any(work.needs_write_access(config, label) for label in added):
             Testing(desk, pull).catch_up()
+        # The comment must not go on saying yes for an older commit, or for less work.
+        if pull.fork and approves(github, config, event):
+            Testing(desk, pull).refresh_comment(expecting=True, approved=event.head_sha)
+        elif event.action in ("synchronize", "edited") or work.needs_write_access(config, event.label):
+            Testing(desk, pull).refresh_comment(expecting=True)
         for mistake in work.mistakes(config, [event.label]) if event.action == "labeled" else ():
             Thread(github, pull.number).claim(
                 "label", f"❌ That starts nothing: {code(mistake, 5_000)}", {"label": event.label}
@@ -71,7 +75,7 @@ def _pulls_of(desk: Desk, run: runs.WorkflowRun) -> list[Pull]:
 
 def _after_run(desk: Desk, pull: Pull) -> None:
     testing = Testing(desk, pull)
-    publish(desk.github, desk.config, pull, testing.summaries)
+    testing.refresh_comment()
     if labels.MERGING in pull.labels:
         merging.resume(desk, pull)
     elif pulls.is_trusted(desk.github, pull) or Thread(desk.github, pull.number).find("approved", pull.head):

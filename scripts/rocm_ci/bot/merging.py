@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from rocm_ci.bot import rules
-from rocm_ci.bot.desk import Desk, Refusal
+from rocm_ci.bot.desk import BOT_WORKFLOW, Desk, Refusal
 from rocm_ci.bot.testing import Testing
 from rocm_ci.config.rules import MergeRule
 from rocm_ci.github import pulls, runs
@@ -17,10 +17,10 @@ from rocm_ci.github.comments import Comment, Thread
 from rocm_ci.github.pulls import Pull
 from rocm_ci.pipeline import work
 from rocm_ci.pipeline.labels import MERGING
-from rocm_ci.pipeline.standing import by_work
 from rocm_ci.report.markdown import bullets, code
 from rocm_ci.results.codec import decode_nested
 
+_STATE_PATIENCE = 15  # times to ask
 _MOST_IGNORED = 2_000  # that fit into a comment
 
 
@@ -89,8 +89,8 @@ class Merge:
 
     def land(self) -> str:
         desk, pull, order = self.desk, self.pull, self.order
-        if pull.protected and desk.stronger and not (order.reason or order.ignored):
-            raise Refusal("The branch's protection is not satisfied. See what the merge box lacks, and ask again.")
+        if desk.stronger and not (order.reason or order.ignored):
+            self._respect_protection()
         body = {"sha": pull.head, "merge_method": desk.config.merge.method}
         record = f"Forced by {order.by}: {order.reason}" if order.reason else ""
         record = record or (f"Merged by {order.by}, ignoring failures" if order.ignored else "")
@@ -103,7 +103,18 @@ class Merge:
                 raise Refusal(f"GitHub refused: {code(refusal.reason)}. {self._remedy(refusal)}") from None
         forced = f" {code(order.by)} forced it, because: {code(order.reason, 2_000)}" if order.reason else ""
         ignored = f" {code(order.by)} had it ignore what failed." if order.ignored else ""
-        return f"✅ Merged {pull.head[:10]}.{forced}{ignored}{self._test_trunk()}"
+        return f"✅ Merged {pull.head[:10]}.{forced}{ignored}{self.test_trunk()}"
+
+    def _respect_protection(self) -> None:
+        """GitHub would let a strong token pass over it."""
+        state = self.pull.merge_state
+        for _ in range(_STATE_PATIENCE):
+            if state != "unknown":
+                break
+            self.desk.github.sleep(2)
+            state = pulls.read_pull(self.desk.github, self.pull.number).merge_state
+        if state not in ("clean", "unstable", "has_hooks"):
+            raise Refusal(f"GitHub gives its state as {code(state)}. See what the merge box lacks, and ask again.")
 
     def _remedy(self, refusal: Refused) -> str:
         if refusal.status == 409 or "was modified" in refusal.reason:
@@ -114,7 +125,7 @@ class Merge:
             "Mend that. The workflow's own token cannot pass over a required check; for that, give the bot a `token`."
         )
 
-    def _test_trunk(self) -> str:
+    def test_trunk(self) -> str:
         """A merge with the job's own token raises no push event."""
         desk, branch = self.desk, self.pull.base_branch
         if desk.stronger or not any(
@@ -136,7 +147,7 @@ class Merge:
     def _start(self, testing: Testing) -> list[str]:
         """Start the required work. Returns what is awaited."""
         config = self.desk.config
-        done = {*by_work(testing.pipeline), *(each for summary in testing.pipeline[-1:] for each in summary.disabled)}
+        done = testing.standing.done
         missing = [
             each for each in dict.fromkeys([*work.for_merging(config), *testing.standing.pending]) if each not in done
         ]
@@ -157,7 +168,7 @@ class Merge:
 
     def _checks(self, testing: Testing) -> list[Check]:
         """The pipeline is judged by its summaries, since a shard's job is red even for an excused failure."""
-        apart = (self.desk.workflow, self.desk.own_workflow)
+        apart = (self.desk.workflow, self.desk.own_workflow, BOT_WORKFLOW)
         return checks_of(self.desk.github, self.pull.head, testing.all_runs, apart)
 
     def _approvable(self) -> set[str]:
@@ -217,13 +228,17 @@ def resume(desk: Desk, pull: Pull) -> None:
     if reply is None:
         if MERGING in pull.labels:
             desk.remove_label(pull.number, MERGING)
-    elif pull.merged or MERGING not in pull.labels:
-        thread.edit(
-            reply, "✅ Merged." if pull.merged else f"The merge is cancelled, as `{MERGING}` was taken off.", merge=None
-        )
-        desk.remove_label(pull.number, MERGING)
-    else:
-        pursue(Merge(desk, pull, decode_nested(Order, reply.state["merge"])), reply)
+        return
+    merge = Merge(desk, pull, decode_nested(Order, reply.state["merge"]))
+    if MERGING in pull.labels and not pull.merged:
+        pursue(merge, reply)
+        return
+    # The job that merged it may have died before it could start trunk's run.
+    text = (
+        f"✅ Merged.{merge.test_trunk()}" if pull.merged else f"The merge is cancelled, as `{MERGING}` was taken off."
+    )
+    thread.edit(reply, text, merge=None)
+    desk.remove_label(pull.number, MERGING)
 
 
 def withdraw(thread: Thread, replies: Sequence[Comment]) -> None:

@@ -19,7 +19,6 @@ from rocm_ci.github.pulls import Pull
 from rocm_ci.pipeline import work
 from rocm_ci.pipeline.labels import CIFLOW, MERGING
 from rocm_ci.report.markdown import bullets, code
-from rocm_ci.report.publish import publish
 from rocm_ci.text import nearest
 
 _HEAD_PATIENCE = 10  # seconds for the API to show a push
@@ -61,7 +60,7 @@ class _Errand:
             rows = [f"| {self.desk.command(words)} | {does} | {who} |" for words, (does, who) in commands.HELP.items()]
             return self._say("\n".join(["| Comment | Does | Who |", "|---|---|---|", *rows]))
         if command.name == "drci":
-            fresh = publish(self.desk.github, self.desk.config, self.pull, Testing(self.desk, self.pull).summaries)
+            fresh = Testing(self.desk, self.pull).refresh_comment(expecting=True)
             return self._say(
                 "The report is up to date." if fresh else "This commit has no report yet. Wait for its tests."
             )
@@ -76,7 +75,9 @@ class _Errand:
             return self._say(self._rebase(command.rebase or "").told)
         self._vouch(approves=command.name == "rerun")
         return (
-            self._say(Testing(self.desk, self.pull).rerun_failed()) if command.name == "rerun" else self._merge(command)
+            self._say(Testing(self.desk, self.pull).rerun_failed(self.reply))
+            if command.name == "rerun"
+            else self._merge(command)
         )
 
     def _say(self, text: str) -> None:
@@ -122,6 +123,9 @@ class _Errand:
         self._say(told)
 
     def _rebase(self, branch: str) -> Rebased:
+        # Anyone can open a pull request from one of the team's branches.
+        if not (self.pull.fork or self.desk.github.can_write(self.login)):
+            raise Refusal("Its branch is in this repository, so a rebase needs write access. Ask a maintainer.")
         old, waiting = self.pull.head, [each for each in self.thread.ours() if each.state.get("merge")][-1:]
 
         def before_pushing(made: Rebased) -> None:

@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rocm_ci.bot.desk import Desk, Refusal
+from rocm_ci.config.project import Config
 from rocm_ci.github import runs
-from rocm_ci.github.client import Refused
+from rocm_ci.github.client import GitHub, Refused
+from rocm_ci.github.comments import Comment, Thread
+from rocm_ci.github.event import Event
 from rocm_ci.github.pulls import Pull
 from rocm_ci.github.runs import WorkflowRun
 from rocm_ci.pipeline import work
-from rocm_ci.pipeline.standing import Standing, standing_of
+from rocm_ci.pipeline.standing import Standing, is_outdated, standing_of
+from rocm_ci.pipeline.work import Work
 from rocm_ci.report.markdown import code
+from rocm_ci.report.publish import publish
 from rocm_ci.results.summary import PIPELINE, Summary
 
 _MOST_ATTEMPTS = 20  # however things go wrong, re-runs must end
+
+
+def approves(github: GitHub, config: Config, event: Event) -> bool:
+    """Whether this is a starting label from someone with write access. The event names the commit that they saw."""
+    sender = (event.payload.get("sender") or {}).get("login", "")
+    return event.action == "labeled" and event.label in work.starting_labels(config) and github.can_write(sender)
 
 
 @dataclass
@@ -57,42 +69,67 @@ class Testing:
 
     @cached_property
     def standing(self) -> Standing:
-        standing = standing_of(self.desk.config, self.pull, self.pipeline)
+        return self._standing(self.pipeline)
+
+    def refresh_comment(self, *, expecting: bool = False, **state: object) -> bool:
+        """`expecting` says that a run is on its way. With nothing to say or to take back, there is no comment."""
+        github, standing = self.desk.github, self._standing(self.summaries)
+        if not (
+            self.summaries or standing.problems or state or Thread(github, self.pull.number).find("kind", "report")
+        ):
+            return False
+        standing = replace(standing, running=self.busy or (expecting and not self.summaries))
+        return publish(github, self.pull, standing, self.summaries, **state)
+
+    def catch_up(self) -> bool:
+        """Re-run if work is called for that no run has heeded. Whether tests are now under way."""
+        if self.busy or self.held:
+            return self.busy
+        standing, newest = self.standing, self.runs[-1]
+        heeded = {label for summary in self.pipeline for label in summary.labels}
+        fresh = {label for label in self.pull.labels if work.needs_write_access(self.desk.config, label)} - heeded
+        # GitHub lets one run wait, and cancels it for the next, which may be an unrelated label's.
+        reported = {summary.run for summary in self.pipeline}
+        displaced = newest.attempt == 1 and any(
+            run.conclusion == "cancelled" and run.id not in reported for run in self.runs
+        )
+        outdated = any(is_outdated(job, self.pull) for job in standing.jobs)
+        due = outdated or (standing.pending and (fresh or displaced)) or (fresh and standing.obstacles)
+        if not due or standing.problems or newest.attempt >= _MOST_ATTEMPTS:
+            return False
+        self._replan(newest)
+        return True
+
+    def rerun_failed(self, reply: Comment) -> str:
+        if self.busy or self.held:
+            raise Refusal(self.held or "Its tests are still running. Ask again when they have ended.")
+        red, newest = [job for job in self.standing.jobs if not job.green], self.runs[-1]
+        unsettled = self.standing.pending or self.standing.problems
+        if not (red or unsettled):
+            raise Refusal("Nothing blocks, so there is nothing to re-run. Add a `ciflow/` label to start more tests.")
+        # Single shards can be re-run only from the matrix that has them, and only one more run can wait behind it.
+        holders = (
+            summary.run
+            for summary in self.pipeline
+            if red and all(job.run == summary.run and Work(job.platform, job.suite) in summary.started for job in red)
+        )
+        holder = next(holders, None)
+        if holder and not (holder == newest.id and unsettled):
+            self._post(f"actions/runs/{holder}/rerun-failed-jobs")
+            if holder != newest.id:
+                self._replan(newest)  # its gate must be the last to speak
+            return "Re-running the failed shards."
+        Thread(self.desk.github, self.pull.number).edit(reply, reply.text, again=[newest.id, newest.attempt + 1])
+        self._replan(newest)
+        return "Re-running the suites that failed or are missing."
+
+    def _standing(self, summaries: Sequence[Summary]) -> Standing:
+        standing = standing_of(self.desk.config, self.pull, summaries)
         reported = {(summary.run, summary.attempt) for summary in self.pipeline}
         if not (self.busy or self.held) and (self.runs[-1].id, self.runs[-1].attempt) not in reported:
             silent = f"run {self.runs[-1].id} left no report on this commit and base; re-run it, or push"
             return replace(standing, problems=[*standing.problems, silent])
         return standing
-
-    def catch_up(self) -> bool:
-        """Re-run if a label that no run has heeded calls for work. Whether tests are now under way."""
-        if self.busy or self.held:
-            return self.busy
-        heeded = {label for summary in self.pipeline for label in summary.labels}
-        fresh = {label for label in self.pull.labels if work.needs_write_access(self.desk.config, label)} - heeded
-        unsettled = self.standing.pending or any(job.problems or job.partial for job in self.standing.jobs)
-        if not (fresh and unsettled) or self.standing.problems or self.runs[-1].attempt >= _MOST_ATTEMPTS:
-            return False
-        self._replan(self.runs[-1])
-        return True
-
-    def rerun_failed(self) -> str:
-        if self.busy or self.held:
-            raise Refusal(self.held or "Its tests are still running. Ask again when they have ended.")
-        red, newest = {job.run for job in self.standing.jobs if not job.green}, self.runs[-1]
-        if red == {newest.id} and not self.standing.pending:
-            self._post(f"actions/runs/{newest.id}/rerun-failed-jobs")
-            return "Re-running the failed shards."
-        if not (red or self.standing.pending or self.standing.problems):
-            raise Refusal("Nothing blocks, so there is nothing to re-run. Add a `ciflow/` label to start more tests.")
-        # GitHub queues one run behind another and no more, and the newest run's gate must be the last to speak.
-        for run in [run for run in self.runs if run.id in red and run is not newest][-1:]:
-            self._post(f"actions/runs/{run.id}/rerun-failed-jobs")
-        if newest.id in red:
-            self._post(f"actions/runs/{newest.id}/rerun-failed-jobs")
-        else:
-            self._replan(newest)
-        return "Re-running what failed or is missing."
 
     def _replan(self, run: WorkflowRun) -> None:
         """A re-run of all jobs drops the run's artifacts, and with them the proof of its finished work."""

@@ -37,9 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="Our actions only say what they would do. Other steps still run"
     )
-    parser.add_argument(
-        "--no-gpu", action="store_true", help="Let GPU jobs run on this machine's CPU, as min-gpus 0 does"
-    )
+    parser.add_argument("--no-gpu", action="store_true", help="Let GPU jobs run here with no GPU and no ROCm")
     parser.set_defaults(rest=[])
 
 

@@ -21,7 +21,7 @@ from rocm_ci.planning.plan import Plan
 from rocm_ci.planning.ranking import Policy, Ranking, rank
 from rocm_ci.planning.shards import Rule, Shard
 from rocm_ci.results.records import Header
-from rocm_ci.rocm import devices, sysroot
+from rocm_ci.rocm import devices, masks, sysroot
 from rocm_ci.running.frameworks.choose import framework_for
 from rocm_ci.running.seats import Need, seats_for
 from rocm_ci.running.session import Assignment
@@ -49,6 +49,8 @@ def assign(job: Job, order: Order, environ: Mapping[str, str]) -> Assignment:
     rule, framework = _rule(order), framework_for(job)
     environ = {**({"PYTHONHASHSEED": str(plan.hash_seed)} if plan else {}), **environ, **dict(settings.env)}
     gpus = devices.survey(sysroot.from_environment(environ), environ).usable
+    if not gpus and settings.pin and "" in map(environ.get, masks.UPPER):
+        environ = {**environ, masks.ROCR: ""}  # some releases take an empty HIP mask for none at all
     if len(gpus) < (settings.min_gpus or 0) and order.mode != "dry-run":
         raise BadEnvironment(
             f"{count(len(gpus), 'usable GPU')}, but min-gpus is {settings.min_gpus}; `rocm-ci doctor` says why"

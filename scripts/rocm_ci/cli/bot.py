@@ -50,4 +50,4 @@ def desk_for(github: GitHub, name: str, workflow: str, token: str) -> Desk:
     config = find_config(Path.cwd())[0]
     own = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].rpartition("/")[2]
     stronger = connect(os.environ, token) if token.strip() not in ("", github.token) else None
-    return Desk(github, config, name or config.bot, Path(workflow or WORKFLOW).name, own or "rocm-ci-bot.yml", stronger)
+    return Desk(github, config, name or config.bot, Path(workflow or WORKFLOW).name, own, stronger)

@@ -17,6 +17,7 @@ from rocm_ci.files import tail
 from rocm_ci.github.client import GitHub, connect, require
 from rocm_ci.github.event import read_event
 from rocm_ci.github.pulls import read_pull
+from rocm_ci.pipeline.standing import standing_of
 from rocm_ci.planning.plan import Plan
 from rocm_ci.report import dashboard, data, text
 from rocm_ci.report.publish import publish
@@ -95,5 +96,5 @@ def _comment(total: Tally, number: int) -> None:
     summary = summarise(
         total, Summary("command", pull.head if current else "", number, run=event.run, attempt=event.attempt)
     )
-    if not publish(github, find_config(Path.cwd())[0], pull, [summary]):
+    if not publish(github, pull, standing_of(find_config(Path.cwd())[0], pull, [summary]), [summary]):
         console.warn(f"pull request {number} has a newer commit or a newer run, so its comment stays as it is")

@@ -66,7 +66,9 @@ class Settings:
     build: str = _setting("", str.strip, "For the pipeline: a shell script that builds and installs the project")
     container: str = _setting("", str.strip, "For the pipeline: the image in which to build and test")
     container_options: str = _setting(
-        "--device /dev/kfd --device /dev/dri --group-add video --shm-size 8g", str.strip, "Its options for Docker"
+        "--device /dev/kfd --device /dev/dri --shm-size 8g --user root",
+        str.strip,
+        "Its options for Docker. Any user but root needs --group-add with the numbers of the devices' groups",
     )
     job_minutes: int = _setting(
         360, values.whole(1, 7_200), "For the pipeline: the longest that a shard's job may take"

@@ -7,6 +7,7 @@ from typing import Any
 
 from rocm_ci.github.client import GitHub
 from rocm_ci.github.issues import login_of, seconds_of
+from rocm_ci.triage.issue_text import fixed_by
 
 MOST_FILES = 3_000  # that the API lists
 
@@ -32,9 +33,13 @@ class Pull:
     merge_commit: str
     draft: bool
     conflicts: bool
-    protected: bool  # the base branch's own rules are not met
+    merge_state: str  # `unknown` while GitHub works it out
+    fixes: frozenset[int]  # the issues that it says it does
     editable: bool  # by maintainers
     changed_files: int
+
+    def replaces(self, earlier: Pull) -> bool:
+        return (self.head, self.base_branch) != (earlier.head, earlier.base_branch)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,8 @@ def pull_of(data: Any) -> Pull:
         merge_commit=data.get("merge_commit_sha") or "",
         draft=bool(data.get("draft")),
         conflicts=data.get("mergeable") is False,
-        protected=data.get("mergeable_state") in ("blocked", "behind"),
+        merge_state=data.get("mergeable_state") or "unknown",
+        fixes=frozenset(fixed_by(f"{data.get('title')}\n{data.get('body')}", ours.get("full_name", ""))),
         editable=bool(data.get("maintainer_can_modify")),
         changed_files=data.get("changed_files", 0),
     )
@@ -89,6 +95,12 @@ def reviews_of(github: GitHub, pull: Pull) -> list[Review]:
     return [Review(login_of(each), each["state"], each.get("commit_id") or "") for each in listed]
 
 
-def is_trusted(github: GitHub | None, pull: Pull) -> bool:
+def is_trusted(github: GitHub, pull: Pull) -> bool:
     """Whether its commits come from people who could push to the repository anyway."""
-    return not pull.fork or bool(github and github.can_write(pull.author))
+    owner = pull.head_repository.partition("/")[0]
+    return not pull.fork or (github.can_write(pull.author) and github.can_write(owner))
+
+
+def may_steer(github: GitHub, pull: Pull) -> bool:
+    """Whether its title and paths may start GPU jobs."""
+    return is_trusted(github, pull) and github.can_write(pull.author)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rocm_ci.pipeline.labels import NO_TD
+from rocm_ci.pipeline.labels import KEEP_GOING
 from rocm_ci.pipeline.work import Work
 from rocm_ci.results.summary import JobSummary
 
@@ -21,7 +21,7 @@ class Occasion:
     labels: Sequence[str] = ()
     starts: bool = True  # false for an unrelated label
     approved: bool = True
-    by_hand: bool = False  # a person asked for this re-run
+    again: bool = False  # someone asked for what failed to be run again
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,6 @@ def to_start(wanted: Sequence[Work], done: Mapping[Work, JobSummary], occasion: 
 
 def _stands(job: JobSummary, occasion: Occasion) -> bool:
     """Finished work is not repeated, even if it failed, unless someone asks for just that."""
-    if job.problems or (job.partial and NO_TD in occasion.labels):
+    if job.problems and not (job.stopped_early and job.blocking and KEEP_GOING not in occasion.labels):
         return False
-    return job.green or not occasion.by_hand
+    return job.green or not occasion.again

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rocm_ci.config.project import Config
 from rocm_ci.github.pulls import Pull
 from rocm_ci.pipeline import work
+from rocm_ci.pipeline.labels import NO_TD
 from rocm_ci.pipeline.work import Work
 from rocm_ci.results.summary import PIPELINE, JobSummary, Summary, newest_jobs
 
@@ -19,10 +20,17 @@ class Standing:
     pending: Sequence[Work] = ()
     problems: Sequence[str] = ()  # of no one job
     notes: Sequence[str] = ()
+    done: Collection[Work] = ()  # whether green or not, or else disabled
+    running: bool = False
 
     @property
     def obstacles(self) -> list[str]:
         return list(dict.fromkeys([*self.problems, *(problem for job in self.jobs for problem in job.problems)]))
+
+
+def is_outdated(job: JobSummary, pull: Pull) -> bool:
+    """It left out tests that the pull request has since asked for."""
+    return bool((job.left_out and NO_TD in pull.labels) or pull.fixes.intersection(job.issues))
 
 
 def by_work(summaries: Sequence[Summary]) -> dict[Work, JobSummary]:
@@ -34,18 +42,16 @@ def standing_of(config: Config, pull: Pull, summaries: Sequence[Summary]) -> Sta
     """Work that has run counts even if its label is gone. A run's own problems count until the next run."""
     latest = {summary.source: summary for summary in sorted(summaries, key=lambda summary: summary.time)}
     jobs, pipeline = newest_jobs(summaries), latest.get(PIPELINE)
-    done = {Work(job.platform, job.suite) for job in jobs} | set(pipeline.disabled if pipeline else ())
-    wanted = [*work.for_labels(config, pull.labels), *work.required(config), *(pipeline.awaited if pipeline else ())]
+    outdated = [Work(job.platform, job.suite) for job in jobs if is_outdated(job, pull)]
+    done = {*(Work(job.platform, job.suite) for job in jobs), *(pipeline.disabled if pipeline else ())} - {*outdated}
+    # Workflows of the user's own need not say which platform they are.
+    unnamed = not pipeline and Work("default", "default") in done
+    wanted = [] if unnamed else [*work.for_labels(config, pull.labels), *work.required(config)]
+    pending = [
+        each
+        for each in dict.fromkeys([*wanted, *outdated, *(pipeline.awaited if pipeline else ())])
+        if each not in done
+    ]
     problems = [problem for summary in latest.values() for problem in summary.problems]
-    return Standing(
-        pull.head,
-        jobs,
-        # Workflows of the user's own need not say which platform they are.
-        [
-            each
-            for each in dict.fromkeys(wanted)
-            if each not in done and (pipeline or Work("default", "default") not in done)
-        ],
-        [*problems, *(work.mistakes(config, pull.labels) if pipeline else ())],
-        [note for summary in latest.values() for note in summary.notes],
-    )
+    problems += work.mistakes(config, pull.labels) if pipeline else []
+    return Standing(pull.head, jobs, pending, problems, [note for each in latest.values() for note in each.notes], done)

@@ -34,6 +34,8 @@ def answer(standing: Standing) -> str:
         return f"❌ **No, do not merge:** {' and '.join(reasons)}."
     if standing.pending:
         return f"⏳ **Not yet:** waiting for {count(len(standing.pending), 'suite')}."
+    if standing.running:
+        return "⏳ **Not yet:** waiting for this commit's run."
     if not standing.jobs:
         return "⚪ **No GPU test has run.** Add a `ciflow/` label to start some."
     aside = (

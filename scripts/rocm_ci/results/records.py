@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from rocm_ci.triage.issues import Place, Roster
 
 OUTCOMES = ("passed", "failed", "skipped", "flaky")
+STOPPED_EARLY = "stopped early, at max-failures"
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 
 from rocm_ci.pipeline.work import Work
 from rocm_ci.results.codec import decode_nested
-from rocm_ci.results.records import Run
+from rocm_ci.results.records import STOPPED_EARLY, Run
 from rocm_ci.results.tally import Entry, Tally
 from rocm_ci.text import digest, first_line, shorten, some
 from rocm_ci.triage.flakes import Repeat
@@ -55,13 +55,15 @@ class JobSummary:
     causes: list[Cause] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # one for each failure that blocks, unless there are very many
 
+    issues: list[int] = field(default_factory=list)  # that skipped or excused a test
+
     @property
     def green(self) -> bool:
         return not (self.blocking or self.problems)
 
     @property
-    def partial(self) -> bool:
-        return bool(self.left_out)
+    def stopped_early(self) -> bool:
+        return bool(self.problems) and all(STOPPED_EARLY in problem for problem in self.problems)
 
 
 @dataclass
@@ -75,6 +77,7 @@ class Summary:
     time: float = 0.0
     labels: list[str] = field(default_factory=list)
     jobs: list[JobSummary] = field(default_factory=list)
+    started: list[Work] = field(default_factory=list)  # the run's matrix, as it is now
     awaited: list[Work] = field(default_factory=list)  # asked for, and not started
     disabled: list[Work] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # of no one job
@@ -126,6 +129,7 @@ def _jobs(tally: Tally, run: int, since: float) -> list[JobSummary]:
         job.left_out = sum(entry.kind == "budget" for each in runs for entry in each.not_run.values())
         job.problems = [problem.reason for problem in tally.problems if problem.job == place][:_MOST_NAMED]
         job.causes = _causes([entry for entry in entries[place] if entry.verdict])
+        job.issues = sorted({entry.judged.issue for entry in entries[place] if entry.judged} - {0})
         job.keys = [_key(entry) for entry in blocking] if len(blocking) <= _MOST_KEYS else []
         jobs.append(job)
     return jobs

@@ -44,7 +44,8 @@ def survey(sysroot: Path, environ: Mapping[str, str]) -> Survey:
         present = tools.parse_amd_smi(tools.ask(sysroot, environ, "amd-smi", "static", "--json"))
         reachable = present if present and opens(gateway) else []
         visible = masks.apply_rocr(reachable, environ)
-    visible = masks.apply_override(masks.apply_hip(visible, environ), environ)
+    nodes = sorted([*kfd.cpu_nodes(sysroot), *(gpu.node for gpu in reachable if gpu.node is not None)])
+    visible = masks.apply_override(masks.apply_hip(visible, environ), environ, nodes)
     usable = [gpu for gpu in visible if not gpu.integrated] or visible
     hidden = [gpu for gpu in visible if gpu not in usable]
     return Survey(usable, len(present), len(reachable) - len(visible), hidden, refused)

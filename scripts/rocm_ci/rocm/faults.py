@@ -48,6 +48,7 @@ FAULTS = (
         True,
         (
             "Memory access fault by GPU node-",
+            "Memory critical error by agent node-",
             "HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION",
             "[gfxhub] page fault",
             "illegal memory access",
@@ -62,6 +63,7 @@ FAULTS = (
         True,
         (
             "aborting with error : HSA_STATUS_ERROR_",
+            "inactivated due to async error",
             "device-side assert triggered",
             "hipErrorAssert",
             "cudaErrorAssert",
@@ -95,5 +97,6 @@ _PATTERNS = [(fault, re.compile("|".join(re.escape(text.lower()) for text in fau
 
 
 def recognise(text: str) -> Fault | None:
-    lower = text.lower()
+    # The runtime aborts in the same words when it is only short of memory.
+    lower = re.sub(r"aborting with error : (?=hsa_status_error_out_of_resources)", "", text.lower())
     return next((fault for fault, pattern in _PATTERNS if pattern.search(lower)), None)

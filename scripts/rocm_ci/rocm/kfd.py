@@ -25,6 +25,11 @@ def present(sysroot: Path) -> list[Gpu]:
     return [_gpu(sysroot, number, folder, values, per_card[_card(values)]) for number, folder, values in nodes]
 
 
+def cpu_nodes(sysroot: Path) -> list[int]:
+    nodes = {int(name): _properties(sysroot / NODES / name) for name in names(sysroot / NODES) if name.isdecimal()}
+    return [number for number, values in nodes.items() if values and not values.get("simd_count")]
+
+
 def _properties(folder: Path) -> dict[str, int]:
     # A node that a container is denied cannot be read; the runtime passes over it too.
     text = read_or_empty(folder / "properties")

@@ -52,9 +52,9 @@ def apply_hip(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]:
     return [replace(gpus[number], index=index) for index, number in enumerate(chosen)]
 
 
-def apply_override(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]:
+def apply_override(gpus: Sequence[Gpu], environ: Mapping[str, str], nodes: Sequence[int | None]) -> list[Gpu]:
     """HSA_OVERRIDE_GFX_VERSION changes the target that the runtime loads code for, but not sysfs."""
-    return [replace(gpu, arch=_overridden(gpu, environ)) for gpu in gpus]
+    return [replace(gpu, arch=_overridden(gpu, environ, nodes)) for gpu in gpus]
 
 
 def pinned(environ: Mapping[str, str], gpus: Sequence[Gpu]) -> dict[str, str]:
@@ -75,8 +75,10 @@ def _by_number(entry: str, total: int) -> list[int]:
     return [int(entry)] if re.fullmatch("[0-9]{1,9}", entry) and int(entry) < total else []
 
 
-def _overridden(gpu: Gpu, environ: Mapping[str, str]) -> str:
-    for name in (f"HSA_OVERRIDE_GFX_VERSION_{gpu.node}", "HSA_OVERRIDE_GFX_VERSION"):
+def _overridden(gpu: Gpu, environ: Mapping[str, str], nodes: Sequence[int | None]) -> str:
+    """The runtime numbers only the `nodes` that it can use."""
+    number = nodes.index(gpu.node) if gpu.node in nodes else None
+    for name in (f"HSA_OVERRIDE_GFX_VERSION_{number}", "HSA_OVERRIDE_GFX_VERSION"):
         if value := environ.get(name):
             if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,3}){2}", value):
                 raise BadEnvironment(f"{name} is {quoted(value)}; write three numbers, such as 10.3.0, or unset it")

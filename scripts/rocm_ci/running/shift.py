@@ -9,7 +9,7 @@ from functools import cached_property
 from rocm_ci.config.settings import Settings
 from rocm_ci.errors import Exit
 from rocm_ci.planning.case import Case
-from rocm_ci.results.records import Attempt
+from rocm_ci.results.records import STOPPED_EARLY, Attempt
 from rocm_ci.running.crew import Crew
 from rocm_ci.running.health import Health
 from rocm_ci.running.ledger import Ledger
@@ -46,7 +46,7 @@ class Shift:
     def check_limit(self, waiting: bool = False) -> None:
         # A limit that the very last test reaches stops nothing.
         if self.at_limit(0) and (waiting or self.ledger.run.unaccounted()):
-            self.halt(Exit.INCOMPLETE, f"stopped early, at max-failures {self.max_failures}")
+            self.halt(Exit.INCOMPLETE, f"{STOPPED_EARLY} {self.max_failures}")
 
     def halt(self, code: Exit, reason: str) -> None:
         self.stop = self.stop or (code, reason)

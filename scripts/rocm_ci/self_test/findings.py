@@ -9,7 +9,7 @@ from rocm_ci import __version__
 from rocm_ci.results.records import Result, Run
 from rocm_ci.rocm.checks import Finding
 from rocm_ci.rocm.gpu import Gpu
-from rocm_ci.text import clip, count, first_line, one_line
+from rocm_ci.text import clip, first_line, one_line
 
 _TELL_US = "please paste this report into a bug"
 
@@ -28,7 +28,7 @@ def of_run(run: Run, gpus: Sequence[Gpu]) -> Iterator[Finding]:
     yield _all_passed(
         "pinning",
         named("test_pinning", "test_all"),
-        f"each of {count(len(seen), 'worker')} saw its own GPU and no other",
+        "each worker saw its own GPU and no other",
     )
     if idle := [str(gpu) for gpu in gpus if gpu.selector not in seen]:
         yield Finding("warning", "pinning", f"no test reached {', '.join(idle)}", "run the self-test again")
@@ -37,13 +37,13 @@ def of_run(run: Run, gpus: Sequence[Gpu]) -> Iterator[Finding]:
         yield Finding("ok", "fault", f"a write out of bounds was known as a {fault.telling.fault}")
     else:
         said = clip(f"{fault.telling.message} {fault.telling.output}", 1_000).strip()
-        yield Finding("error", "fault", f"a write out of bounds {fault.outcome}, as no known fault ({said})", _TELL_US)
+        yield Finding("error", "fault", f"a write out of bounds was no known fault ({said})", _TELL_US)
     yield _all_passed("recovery", named("test_recovery"), "the tests after it passed at their first attempt")
 
 
 def report(findings: Sequence[Finding], gpus: Sequence[Gpu]) -> list[str]:
     return [
-        f"rocm-ci {__version__}, Python {platform.python_version()}, Linux {platform.release()} on {platform.machine()}",
+        f"rocm-ci {__version__}, Python {platform.python_version()}, {platform.platform()}",
         *(f"{gpu}: {gpu.product}, partition {gpu.partition}, named {gpu.selector}" for gpu in gpus),
         *map(line, findings),
     ]

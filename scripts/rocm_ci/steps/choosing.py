@@ -6,14 +6,17 @@ import os
 from dataclasses import dataclass, field, replace
 
 from rocm_ci import console
+from rocm_ci.bot.testing import approves
 from rocm_ci.changes.base import is_trunk
 from rocm_ci.config.project import Config
 from rocm_ci.github import pulls, runs
 from rocm_ci.github.client import GitHub, Unreachable
+from rocm_ci.github.comments import Thread
 from rocm_ci.github.event import Event
+from rocm_ci.github.pulls import Pull
 from rocm_ci.pipeline import labels, work
 from rocm_ci.pipeline.choice import UNAPPROVED, Occasion, to_start
-from rocm_ci.pipeline.standing import by_work
+from rocm_ci.pipeline.standing import by_work, is_outdated
 from rocm_ci.pipeline.work import Work
 from rocm_ci.results.summary import Summary
 
@@ -36,46 +39,60 @@ def request_of(config: Config, event: Event, github: GitHub | None) -> Request:
     )
 
 
+@dataclass
+class _Known:
+    """As the event has it, until the API says better."""
+
+    pull: Pull
+    approved: bool
+    may_steer: bool
+    files: list[str] = field(default_factory=list)
+    earlier: list[Summary] = field(default_factory=list)
+    again: bool = False
+
+
 def _for_pull_request(config: Config, event: Event, github: GitHub | None) -> Request:
-    pull = pulls.pull_of(event.payload.get("pull_request") or {})
-    trusted, earlier, files = not pull.fork, list[Summary](), list[str]()
+    pull, rerun = pulls.pull_of(event.payload.get("pull_request") or {}), event.attempt > 1
+    # Only people with write access can re-run, and the bot, which checks for it.
+    known = _Known(pull, approved=rerun or not pull.fork, may_steer=not (github or pull.fork))
     try:
         if github:
-            # A re-run replays its old event, and a label that a workflow adds raises none.
-            live = pulls.read_pull(github, pull.number)
-            if live.head != pull.head:
-                return Request(
-                    event, [], work.for_labels(config, live.labels), notes=["A newer commit has replaced this one"]
-                )
-            pull, trusted = live, pulls.is_trusted(github, live)
-            files = pulls.files_of(github, pull) if any(rule.paths for rule in config.labels) else []
-            earlier = runs.summaries_for(github, pull, runs.runs_of(github, pull))
+            _ask(github, config, event, known)
     except Unreachable as trouble:
-        console.warn(f"going by the event's own labels, and by no earlier run, because {trouble}")
-    added = labels.by_rules(config.labels, event.payload, pull.title, files) if trusted else []
-    current = sorted({*pull.labels, *map(str.lower, added)})
-    rerun, labelled = event.attempt > 1, event.action == "labeled"
-    occasion = Occasion(
-        current,
-        starts=rerun or event.action not in ("labeled", "unlabeled", "edited") or _starts(config, event),
-        # Only people with access can label or re-run, and the event names the commit that they saw.
-        approved=trusted or rerun or (labelled and event.label in work.starting_labels(config)),
-        by_hand=rerun and not os.environ.get("GITHUB_TRIGGERING_ACTOR", "").endswith("[bot]"),
-    )
-    done = by_work([each for each in earlier if not (occasion.by_hand and each.run == event.run)])
-    wanted = work.for_labels(config, current)
-    request = Request(
-        replace(event, labels=tuple(current), description=f"{pull.title}\n{pull.body}"),
-        to_start(wanted, done, occasion),
-    )
-    request.awaited = [each for each in wanted if each not in done and each not in request.start]
-    request.heeded = current if occasion.starts and occasion.approved else []
-    request.notes = [UNAPPROVED] if request.awaited and not occasion.approved else []
+        console.warn(f"going by what the event says, and by no earlier run, because {trouble}")
+    if known.pull.replaces(pull):
+        return Request(event, [])
+    added = labels.by_rules(config.labels, event.payload, known.pull.title, known.files) if known.may_steer else []
+    pull = replace(known.pull, labels=tuple(sorted({*known.pull.labels, *map(str.lower, added)})))
+    by_hand = rerun and not os.environ.get("GITHUB_TRIGGERING_ACTOR", "").endswith("[bot]")
+    jobs = by_work([each for each in known.earlier if not (by_hand and each.run == event.run)])
+    done = {each: job for each, job in jobs.items() if not is_outdated(job, pull)}
+    starts = rerun or _starts(config, event, outdated=len(done) < len(jobs))
+    wanted = list(dict.fromkeys([*work.for_labels(config, pull.labels), *(each for each in jobs if each not in done)]))
+    start = to_start(wanted, done, Occasion(pull.labels, starts, known.approved, by_hand or known.again))
+    request = Request(replace(event, labels=pull.labels, description=f"{pull.title}\n{pull.body}"), start)
+    request.awaited = [
+        each for each in dict.fromkeys([*wanted, *work.required(config)]) if each not in done and each not in start
+    ]
+    request.heeded = list(pull.labels) if starts and known.approved else []
+    request.notes = [UNAPPROVED] if {*request.awaited} & {*wanted} and not known.approved else []
     return request
 
 
-def _starts(config: Config, event: Event) -> bool:
-    """Taking a test-config label away asks for more suites, and taking any other away for nothing."""
+def _ask(github: GitHub, config: Config, event: Event, known: _Known) -> None:
+    """A re-run replays its old event, and a label that a workflow adds raises none."""
+    pull = known.pull = pulls.read_pull(github, known.pull.number)
+    known.earlier = runs.summaries_for(github, pull, runs.runs_of(github, pull))
+    known.approved = known.approved or pulls.is_trusted(github, pull) or approves(github, config, event)
+    known.may_steer = bool(config.labels) and pulls.may_steer(github, pull)
+    known.files = pulls.files_of(github, pull) if known.may_steer and any(rule.paths for rule in config.labels) else []
+    if event.attempt > 1:
+        known.again = bool(Thread(github, pull.number).find("again", [event.run, event.attempt]))
+
+
+def _starts(config: Config, event: Event, *, outdated: bool) -> bool:
+    if event.action == "edited":
+        return outdated or "base" in (event.payload.get("changes") or {})
     if event.action == "unlabeled":
-        return event.label.startswith(labels.TEST_CONFIG)
-    return work.needs_write_access(config, event.label)
+        return event.label.startswith(labels.TEST_CONFIG)  # which asks for more suites
+    return event.action != "labeled" or work.needs_write_access(config, event.label)

@@ -61,8 +61,11 @@ def of_pull_request(own: Summary, event: Event, github: GitHub | None) -> Exit:
     pull, others = pulls.pull_of(event.payload.get("pull_request") or {}), list[Summary]()
     try:
         if github:
-            pull = pulls.read_pull(github, own.pull)
-            others = runs.summaries_for(github, pull, runs.runs_of(github, pull)) if pull.head == own.head else []
+            tested, pull = pull, pulls.read_pull(github, own.pull)
+            if pull.replaces(tested):
+                console.warn("the pull request has another commit or base branch by now; see its newest run")
+                return Exit.INCOMPLETE if own.source == PIPELINE else Exit.OK
+            others = runs.summaries_for(github, pull, runs.runs_of(github, pull))
     except Unreachable as trouble:
         alone = event.attempt == 1 and event.action in ("opened", "synchronize")
         if own.source == PIPELINE and not alone:
@@ -79,7 +82,7 @@ def of_pull_request(own: Summary, event: Event, github: GitHub | None) -> Exit:
         own.jobs = list(by_work([*others, own]).values())
     if github and not pull.fork and toolkit.parsed("comment", values.boolean, True):
         try:
-            publish(github, config, pull, [*others, own])
+            publish(github, pull, standing_of(config, pull, [*others, own]), [*others, own])
         except Unreachable as trouble:
             console.warn(f"the pull request gets no comment: {trouble}")
     if own.source != PIPELINE:

@@ -36,9 +36,9 @@ def lay_out(bundle: Path, histories: list[Path]) -> list[str]:
     if repeats and not is_trunk(event, config.trunk):
         raise BadInput("repeat-disabled: only trunk's runs count; start the workflow on trunk")
     request = Request(event, work.everything(config)) if repeats else request_of(config, event, github)
-    made = Choice([], request.awaited, [], request.heeded, request.notes, time.time(), repeats)
+    made = Choice([], [], [], request.heeded, request.notes, time.time(), repeats)
     legs, told, roster = list[dict[str, object]](), list[str](), None
-    for each in request.start:
+    for each in (*request.start, *request.awaited):
         job = resolve(each.platform, each.suite, {"shards": 1} if repeats else {}, unbuilt=True)
         context = Context(job, os.environ, histories=histories, github=github)
         context.event = request.event
@@ -48,6 +48,8 @@ def lay_out(bundle: Path, histories: list[Path]) -> list[str]:
         if claim := Cover(claims, work.place_of(config, each)).switched_off:
             made.disabled.append(each)
             made.notes.append(f"{each} did not run, because issue {claim.number} disables it")
+        elif each in request.awaited:
+            made.awaited.append(each)
         elif not repeats or any(Cover(claims, place).names_tests for place in work.possible_places(config, each)):
             plan = freeze(context, shared.plan_within(bundle, each.platform, each.suite))
             made.started.append(each)

@@ -67,6 +67,7 @@ def _blank(event: Event, choice: Choice | None) -> Summary:
     head, pull = event.head_sha or os.environ.get("GITHUB_SHA", ""), int(event.pull_request or 0)
     own = Summary(PIPELINE if choice else source, head, pull, event.base_branch, event.run, event.attempt, time.time())
     if choice:
+        own.started = choice.started
         own.labels, own.awaited, own.disabled, own.notes = choice.labels, choice.awaited, choice.disabled, choice.notes
     return own
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from dataclasses import replace
 
 from rocm_ci import console
 from rocm_ci.cli.planned import planned_job
@@ -33,6 +34,11 @@ def main() -> Exit:
     wishes, job = _wishes()
     machine = _installed(this_machine(job.python), job.settings, wishes, dry_run)
     setup = examine(machine, wishes, expand=not dry_run)
+    if os.environ.get(shared.NO_GPU):
+        # Whoever tries a workflow on a laptop may have no ROCm either.
+        setup.findings[:] = [
+            replace(each, level="warning") if each in setup.errors else each for each in setup.findings
+        ]
     if deep and setup.install and not dry_run:
         environ = {**machine.environ, **setup.variables}
         setup.findings.extend(kernel.check(setup.install.home, setup.gpus.usable, environ, _KERNEL_SECONDS))

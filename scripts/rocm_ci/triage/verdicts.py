@@ -45,6 +45,7 @@ class Verdict:
     evidence: str
     url: str = ""
     final: bool = False  # no history can overturn it
+    issue: int = 0  # that excuses it
 
 
 def by_issue(claim: Claim) -> Verdict:
@@ -54,7 +55,7 @@ def by_issue(claim: Claim) -> Verdict:
     if claim.state == "closed":
         since = f"Issue {claim.number} covered it, and was closed after the base. Rebase to get the fix"
         return Verdict("new", since, claim.url)
-    return Verdict(claim.kind, f"Issue {claim.number} covers it", claim.url, True)
+    return Verdict(claim.kind, f"Issue {claim.number} covers it", claim.url, True, claim.number)
 
 
 def comparable(lineage: Sequence[Ancestor], changed: frozenset[str]) -> list[str]:

@@ -88,3 +88,11 @@ def test_the_report_excuses_a_failure_that_trunk_has_too(pipeline):
     assert "✅ rocm-ci, `all shards`: 5 passed, 1 failed (1 excused)" in done.out
     assert "**broken-trunk** `It fails in the same way at the base" in done.out
     assert "rocm/report: success" in done.out
+
+
+def test_after_init_it_runs_with_no_gpu_or_rocm_and_leaves_other_workflows_alone(project, tmp_path):
+    workflow(project, '- run: touch "$OUT/ran.log"').commit(TESTS)
+    project.cli("init", "--toolkit", "me/renamed@main")
+    (bare := tmp_path / "bare").mkdir()
+    done = act(project, "--label", "ciflow/rocm", "--no-gpu", ROCM_CI_SYSROOT=bare)
+    assert (done.code, "6 tests passed" in done.out, (project.root / "ran.log").exists()) == (0, True, False), done.text

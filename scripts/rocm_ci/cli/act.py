@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--base", default="", metavar="REF", help="The pull request's base branch (default: trunk)")
     parser.add_argument("--workflow", "-W", type=Path, metavar="FILE", help="Run only this workflow")
+    parser.add_argument("--all", action="store_true", help="Also run the workflows that do not use rocm-ci")
     parser.add_argument(
         "--toolkit", default="rocm-ci", metavar="NAME", help="The repository name of a renamed fork of rocm-ci"
     )
@@ -45,6 +46,12 @@ def main(args: argparse.Namespace) -> Exit:
     program = act.locate()
     root = workflows.find_project(Path.cwd())
     available = workflows.read_all(root, args.workflow)
+    # The project's other workflows were not written to run on a developer's machine.
+    ours = [workflow for workflow in available if act.uses_toolkit(root, workflow, args.toolkit)]
+    if ours and not args.all and len(ours) < len(available):
+        others = some([workflow.path.name for workflow in available if workflow not in ours])
+        console.note(f"Leaving out what does not use rocm-ci ({others}); --all runs that too")
+        available = ours
     event = events.make(root, args.event, args.label, args.base, available)
     chosen = [workflow for workflow in available if workflow.takes(event.name, event.payload)]
     if not chosen:

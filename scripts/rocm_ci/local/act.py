@@ -130,7 +130,7 @@ def _arguments(request: Request, scratch: Path, artifacts: Path) -> list[str]:
             (scratch / "workflows" / workflow.path.name).write_text(text, encoding="utf-8")
         else:
             shutil.copy(workflow.path, scratch / "workflows")
-    everything = [*request.workflows, *_called(request)]
+    everything = [*request.workflows, *_called(request.root, request.workflows)]
     labels = {"self-hosted", "ubuntu-latest"}.union(*(workflow.labels() for workflow in everything))
     labels.update(*(platform.get("runs-on", ()) for platform in find_config(request.root)[0].platforms.values()))
     used = sorted(set().union(*(workflow.uses() for workflow in everything)))
@@ -159,9 +159,14 @@ def _arguments(request: Request, scratch: Path, artifacts: Path) -> list[str]:
     return [request.event.name, "--json", "--no-cache-server", *(str(word) for option in options for word in option)]
 
 
-def _called(request: Request) -> list[Workflow]:
+def uses_toolkit(root: Path, workflow: Workflow, toolkit_name: str) -> bool:
+    used = (action for each in (workflow, *_called(root, [workflow])) for action in each.uses())
+    return any(mapping.is_toolkit(action, toolkit_name) for action in used)
+
+
+def _called(root: Path, workflows: Sequence[Workflow]) -> list[Workflow]:
     """The repository's own reusable workflows and composite actions, which may use this toolkit in their turn."""
-    local = {request.root / name for workflow in request.workflows for name in workflow.uses() if name.startswith("./")}
+    local = {root / name for workflow in workflows for name in workflow.uses() if name.startswith("./")}
     files = [file for path in sorted(local) for file in ([path] if path.is_file() else path.glob("action.y*ml"))]
     return [Workflow(file, nodes.read(file)) for file in files]
 

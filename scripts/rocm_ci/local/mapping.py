@@ -35,6 +35,14 @@ def export_toolkit(target: Path) -> Path:
     return target
 
 
+def is_toolkit(action: str, toolkit_name: str) -> bool:
+    """A fork under another name is still known by its pipeline."""
+    name = action.lower().partition("@")[0].split("/")[1:2]
+    return "@" in action and (
+        name == [toolkit_name.rpartition("/")[2].partition("@")[0].lower()] or f"/{PIPELINE}@" in action
+    )
+
+
 def repositories(used: Sequence[str], toolkit: Path, toolkit_name: str) -> dict[str, Path]:
     """By `owner/name@ref`. A nested action fails the job unless it is mapped, even under `if: false`."""
     nested = [
@@ -44,16 +52,16 @@ def repositories(used: Sequence[str], toolkit: Path, toolkit_name: str) -> dict[
         for action in used_actions(nodes.read(path))
     ]
     mapped = {}
-    if callers := [action for action in used if f"/{PIPELINE}@" in action]:
+    if any(f"/{PIPELINE}@" in action for action in used):
         # act serves a plain checkout by itself. Only the pipeline's checkout of the toolkit gets here.
         checkout = next(
             each for each in used_actions(nodes.read(toolkit / PIPELINE)) if each.startswith("actions/checkout@")
         )
-        mapped = {checkout: _STAND_INS / "checkout", **{each.replace(f"/{PIPELINE}", ""): toolkit for each in callers}}
+        mapped[checkout] = _STAND_INS / "checkout"
     for action in (*used, *nested):
         if found := re.fullmatch(r"([\w.-]+)/([\w.-]+)(?:/[^@]*)?@(.+)", action):
             owner, name, ref = found.groups()
-            if name.lower() == toolkit_name.rpartition("/")[2].partition("@")[0].lower():
+            if is_toolkit(action, toolkit_name):
                 mapped[f"{owner}/{name}@{ref}"] = toolkit
             elif owner == "actions" and name != "checkout" and (_STAND_INS / name).is_dir():
                 mapped[f"{owner}/{name}@{ref}"] = _STAND_INS / name

@@ -65,6 +65,9 @@ inputs:
   deep-check:
     description: Compile a kernel and run it on each GPU first
     default: "false"
+  self-test:
+    description: Try pinning and recovery from a real GPU fault, and leave a report in the summary. Needs pytest
+    default: "false"
   install:
     description: "Install ROCm from wheels, a tarball or apt. Default: install nothing"
   install-source:
@@ -154,6 +157,7 @@ runs:
         INPUT_EXPORT: ${{ inputs.export }}
         INPUT_LD_LIBRARY_PATH: ${{ inputs.ld-library-path }}
         INPUT_DEEP_CHECK: ${{ inputs.deep-check }}
+        INPUT_SELF_TEST: ${{ inputs.self-test }}
         INPUT_INSTALL: ${{ inputs.install }}
         INPUT_INSTALL_SOURCE: ${{ inputs.install-source }}
         INPUT_INSTALL_SHA256: ${{ inputs.install-sha256 }}

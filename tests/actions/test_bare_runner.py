@@ -31,7 +31,7 @@ def test_plan_test_and_report(folder, version):
     # As the manual says to, where there is an index.
     assert execute([launch, "--version"], env={"ROCM_CI_DEPS": DEPS, "ROCM_CI_PYTHON": python}).code == 0
     project = Project(folder / "projekt-ü")
-    project.commit({"test_é.py": "def test_ü(): assert 0, 'größer ✗'\ndef test_b(): pass"})
+    project.commit({"test_é.py": "def test_a(): assert 0, 'größer ✗'\ndef test_b(): pass"})
     (folder / "home").mkdir(0o555)
     (temp := folder / "temp").mkdir()
     for name in ("output", "summary", "env"):

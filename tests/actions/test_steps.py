@@ -120,7 +120,7 @@ def test_the_yaml_is_thin(path):
             continue
         launcher = re.fullmatch(r'exec bash "\$GITHUB_ACTION_PATH/(\S*scripts/launch)" step \w+', step["run"])[1]
         assert (path.parent / launcher).is_file()
-        for variable, value in step["env"].items():
+        for variable, value in step.get("env", {}).items():
             for name in re.findall(r"inputs\.([\w-]+)", value):
                 assert variable == f"INPUT_{name.upper().replace('-', '_')}"
     assert set(re.findall(r"inputs\.([\w-]+)", yaml.dump(steps, width=999))) == set(action["inputs"])
@@ -130,4 +130,4 @@ def test_the_root_action_passes_on_what_its_parts_take():
     root, *parts = (yaml.safe_load(path.read_text()) for path in ACTIONS)
     passed = {step["id"]: set(step["env"]) for step in root["runs"]["steps"] if "run" in step}
     for step in (step for part in parts for step in part["runs"]["steps"] if step.get("id") in passed):
-        assert set(step["env"]) <= passed[step["id"]]
+        assert set(step.get("env", ())) <= passed[step["id"]]

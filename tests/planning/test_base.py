@@ -112,11 +112,7 @@ def test_odd_names_and_lines_and_a_users_git_configuration(project):
     assert [[(hunk.removed, hunk.added) for hunk in change[name].hunks] for name in odd] == [
         [(["-- a"], ["++ b\r"])]
     ] * 3
-    assert (change["new.py"].old_path, change["gone.py"].deleted, change["gone.py"].hunks[0].removed) == (
-        "old.py",
-        True,
-        ["x"],
-    )
+    assert (change["new.py"].old_path, change["gone.py"].hunks[0].removed) == ("old.py", ["x"])
 
 
 def test_a_checkout_that_belongs_to_another_user_as_in_a_container_job(origin):

@@ -125,7 +125,7 @@ def test_the_deep_check_with_real_hipcc_sees_through_a_gpu_that_is_only_listed(s
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to any group")
 def test_docker_gets_the_render_group_beside_the_video_group(runner):
-    for device, group in (("kfd", 44), ("dri/renderD129", 109), ("dri/renderD130", 109)):
+    for device, group in (("kfd", 44), ("dri/renderD128", 109), ("dri/renderD130", 109)):
         os.chown(runner / "dev" / device, 0, group)
     assert docker.arguments(runner, devices.survey(runner, {}).usable)[-4:] == [
         "--group-add",

@@ -160,6 +160,6 @@ def test_no_gpu_is_an_answer_and_a_wrong_sysroot_is_not(tmp_path):
 
 
 def test_an_override_counts_only_the_nodes_that_the_runtime_can_use(sysroot):
-    add_gpus(sysroot, "gfx1031", "gfx1031")
-    (sysroot / "dev/dri/renderD129").unlink()
+    add_gpus(sysroot, "gfx1100", "gfx1100")
+    (sysroot / "dev/dri/renderD128").unlink()
     assert [gpu["arch"] for gpu in cli("gpus", "--json", HSA_OVERRIDE_GFX_VERSION_1="10.3.0").json] == ["gfx1030"]

@@ -28,7 +28,7 @@ def read_change(git: Git, base: str, untracked: Sequence[str] = ()) -> list[File
     for status in words:
         old = next(words)
         path = next(words) if status[0] in "RC" else old
-        files.append(FileChange(path, "" if status[0] == "A" else old, deleted=status[0] == "D"))
+        files.append(FileChange(path, "" if status[0] == "A" else old))
     files += [FileChange(path, "") for path in untracked]
     if len(files) <= _MOST_DETAILED:
         _add_details(git, base, files)

@@ -51,7 +51,8 @@ def _label_rule(node: yaml.Node) -> LabelRule:
 
 
 def _merging(node: yaml.Node | None) -> Merging:
-    entries = nodes.mapping(node, "merge", ["method", "labels", "rules"])
+    given = nodes.mapping(node, "merge", ["method", "labels", "rules"])
+    entries = {key: value for key, value in given.items() if not nodes.is_empty(value)}
     return Merging(
         nodes.scalar(entries["method"], "method", values.one_of(*METHODS)) if "method" in entries else METHODS[0],
         nodes.strings(entries["labels"], "labels") if "labels" in entries else (),

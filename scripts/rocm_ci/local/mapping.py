@@ -25,7 +25,7 @@ def toolkit_folder() -> Path:
 def export_toolkit(target: Path) -> Path:
     """Just what the actions need, laid out as in the repository: act copies a mapped folder whole, for every step."""
     source = toolkit_folder()
-    shutil.copytree(_PACKAGE, target / "scripts/rocm_ci", ignore=shutil.ignore_patterns("__pycache__", "toolkit"))
+    shutil.copytree(_PACKAGE, target / "scripts/rocm_ci", ignore=shutil.ignore_patterns("toolkit"))
     for part in _PARTS:
         if (source / part).is_dir():
             shutil.copytree(source / part, target / part)

@@ -19,7 +19,6 @@ class Hunk:
 class FileChange:
     path: str
     old_path: str  # empty for a new file
-    deleted: bool = False
     hunks: list[Hunk] = field(default_factory=list)
     text: str = ""  # as it is now
 

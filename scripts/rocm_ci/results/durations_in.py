@@ -24,7 +24,9 @@ _IMPORTED = "imported"  # as a change's name, so that these only fill gaps, and 
 
 
 def holds_durations(path: Path) -> bool:
-    return os.path.isfile(path) and path.suffix != ".jsonl" and read_or_empty(path, 4096).lstrip()[:1] in ("{", "[")
+    if not os.path.isfile(path) or path.suffix == ".jsonl":
+        return False
+    return path.name.endswith((".json", "durations")) or read_or_empty(path, 4096).lstrip()[:1] in ("{", "[")
 
 
 def read(path: Path, root: Path, platform: str, suite: str, job: str = "") -> Run:

@@ -1,4 +1,5 @@
 # The reusable workflow: plan, the GPU matrix, and one gate. `rocm-ci init` writes its caller.
+# It reads the job context through JSON, because linters do not know its newer fields yet.
 name: pipeline
 on:
   workflow_call:
@@ -53,8 +54,8 @@ jobs:
       - name: Check out rocm-ci
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          repository: ${{ job.workflow_repository || inputs.toolkit }}
-          ref: ${{ job.workflow_sha || inputs.toolkit-ref }}
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.toolkit }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.toolkit-ref }}
           path: .rocm-ci/toolkit
           persist-credentials: false
       - id: plan
@@ -86,8 +87,8 @@ jobs:
       - name: Check out rocm-ci
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          repository: ${{ job.workflow_repository || inputs.toolkit }}
-          ref: ${{ job.workflow_sha || inputs.toolkit-ref }}
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.toolkit }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.toolkit-ref }}
           path: .rocm-ci/toolkit
           persist-credentials: false
       - uses: ./.rocm-ci/toolkit/actions/setup-rocm
@@ -127,8 +128,8 @@ jobs:
       - name: Check out rocm-ci
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          repository: ${{ job.workflow_repository || inputs.toolkit }}
-          ref: ${{ job.workflow_sha || inputs.toolkit-ref }}
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.toolkit }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.toolkit-ref }}
           path: .rocm-ci/toolkit
           persist-credentials: false
       - uses: ./.rocm-ci/toolkit/actions/report

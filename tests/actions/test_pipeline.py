@@ -96,3 +96,6 @@ def test_after_init_it_runs_with_no_gpu_or_rocm_and_leaves_other_workflows_alone
     (bare := tmp_path / "bare").mkdir()
     done = act(project, "--label", "ciflow/rocm", "--no-gpu", ROCM_CI_SYSROOT=bare)
     assert (done.code, "6 tests passed" in done.out, (project.root / "ran.log").exists()) == (0, True, False), done.text
+    assert "toolkit" not in "".join(
+        path.read_text() for path in project.root.glob(".rocm-ci/artifacts/*/results.jsonl")
+    )

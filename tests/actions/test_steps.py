@@ -107,6 +107,9 @@ def test_an_installed_wheel_runs_the_main_job(project, sysroot, tmp_path):
     workflow(project.write({"test_a.py": "def test_a(): pass"}), "- uses: org/rocm-ci@v1\n  with: {min-gpus: 0}")
     assert act(project, command=[sys.executable, "-c", installed]).code == 0
     assert project.outcomes(*artifacts(project)) == {"test_a": "passed"}
+    for args in (["init"], ["report", *artifacts(project), "--html", "page.html"]):
+        assert execute([sys.executable, "-c", installed, *args], project.root).code == 0
+    assert (tmp_path / "site/rocm_ci/toolkit/.github/workflows/pipeline.yml").exists()
 
 
 @pytest.mark.parametrize("path", ACTIONS, ids=lambda path: path.parent.name)

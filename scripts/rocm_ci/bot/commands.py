@@ -14,6 +14,8 @@ from rocm_ci.config.values import unknown
 from rocm_ci.errors import BadInput
 
 _LONGEST = 2_000  # of a command's line
+_LONGEST_PARAGRAPH = 5_000
+_HIDDEN = re.compile(r"(?s)(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|<!--.*?-->")
 _COMMANDS = ("merge", "rebase", "label", "drci", "rerun", "help")
 HELP = {
     "merge": (
@@ -59,15 +61,22 @@ def command_line(comment: str, name: str) -> str | None:
     if name.lower() not in text.lower():
         return None
     quoting = 0
-    for token in MarkdownIt().parse(text):
-        is_prose = token.type == "inline" and token.level == 1
-        # A code span or an HTML comment may run over several lines.
-        hidden = re.compile(r"(?s)(`+)(?:(?!\1).)*\n.*?\1|<!--.*?-->")
-        for line in hidden.sub("_", token.content).splitlines() if is_prose or token.type == "html_block" else ():
+    for token in MarkdownIt().disable("inline").parse(text):
+        is_prose = token.type == "inline" and token.level == 1 and len(token.content) <= _LONGEST_PARAGRAPH
+        for line in (
+            _HIDDEN.sub(_blanked, token.content[:_LONGEST_PARAGRAPH]).splitlines()
+            if is_prose or token.type == "html_block"
+            else ()
+        ):
             if is_prose and quoting <= 0 and (found := start.fullmatch(line.strip())):
                 return found[1] or "help"
             quoting += sum(-1 if end else 1 for end in re.findall(r"(?i)<(/?)(?:blockquote|code|pre)\b", line))
     return None
+
+
+def _blanked(span: re.Match[str]) -> str:
+    """Code or an HTML comment that runs over several lines. Within one line, backticks may quote a label."""
+    return "_" if "\n" in span[0] else span[0]
 
 
 def parse(line: str) -> Command:

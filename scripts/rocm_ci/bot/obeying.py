@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rocm_ci.bot import commands, merging
+from rocm_ci.bot.approval import Order, vet
 from rocm_ci.bot.commands import Command
 from rocm_ci.bot.desk import Desk, Refusal
-from rocm_ci.bot.merging import Merge, Order
+from rocm_ci.bot.merging import Merge
 from rocm_ci.bot.rebase import Rebased, rebase
 from rocm_ci.bot.testing import Testing
 from rocm_ci.errors import BadEnvironment, BadInput
@@ -149,7 +150,7 @@ class _Errand:
         if command.ignore:
             order = merging.ignoring(Merge(self.desk, self.pull, order))
         if command.rebase is not None:
-            Merge(self.desk, self.pull, order).vet()
+            vet(self.desk, self.pull, order)
             made = self._rebase(command.rebase)
             if not made.within_base:
                 raise Refusal(

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from rocm_ci.github.client import ACTIONS_LOGIN, GitHub, Unreachable
-from rocm_ci.triage.issue_text import claims_of, fixed_by
+from rocm_ci.triage.issue_text import claims_of, fixed_by, may_claim
 from rocm_ci.triage.issues import Claim, Roster
 
 # Other workflows write under the same login, perhaps with an outsider's words.
@@ -40,9 +40,10 @@ def login_of(thing: Any) -> str:
 def trusted_issues(github: GitHub, **query: object) -> Iterator[Issue]:
     for issue in github.pages("issues", **query):
         body, login = issue.get("body") or "", login_of(issue)
-        claims = [] if "pull_request" in issue else claims_of(issue["title"], body, issue["number"], issue["html_url"])
-        ours = login == ACTIONS_LOGIN and UPKEEP_MARK in body
-        if claims and (ours or github.can_write(login)):
+        if "pull_request" in issue or not may_claim(issue["title"]):
+            continue
+        trusted = (login == ACTIONS_LOGIN and UPKEEP_MARK in body) or github.can_write(login)
+        if trusted and (claims := claims_of(issue["title"], body, issue["number"], issue["html_url"])):
             closed = seconds_of(issue.get("closed_at")) if issue["state"] == "closed" else 0
             yield Issue(issue["number"], body, closed, seconds_of(issue.get("updated_at")), claims)
 

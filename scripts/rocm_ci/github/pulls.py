@@ -73,7 +73,7 @@ def pull_of(data: Any) -> Pull:
         merge_commit=data.get("merge_commit_sha") or "",
         draft=bool(data.get("draft")),
         conflicts=data.get("mergeable") is False,
-        merge_state=data.get("mergeable_state") or "unknown",
+        merge_state=data.get("mergeable_state", ""),
         fixes=frozenset(fixed_by(f"{data.get('title')}\n{data.get('body')}", ours.get("full_name", ""))),
         editable=bool(data.get("maintainer_can_modify")),
         changed_files=data.get("changed_files", 0),

@@ -6,6 +6,7 @@ import os
 import shutil
 
 from rocm_ci.errors import BadInput, Exit
+from rocm_ci.files import ignored_by_git
 from rocm_ci.github import artifacts, toolkit
 from rocm_ci.steps import caches, shared
 from rocm_ci.text import quoted
@@ -13,6 +14,8 @@ from rocm_ci.text import quoted
 
 def main() -> Exit:
     plan = toolkit.text("plan")
+    if os.path.isdir(caches.TRUNK.parent):
+        ignored_by_git(caches.TRUNK)  # the pipeline's copy of rocm-ci lies there, and is no part of the change
     shutil.rmtree(shared.downloads(), ignore_errors=True)
     if not shared.is_dry_run():
         toolkit.set_output("downloads", shared.downloads())

@@ -18,6 +18,10 @@ _NAMES_ONLY = re.compile(r"[\w.+`-]+(?:\s*[,;]\s*[\w.+`-]+)*")
 _BULLET = re.compile(r"[-*+]\s+(?:\[[xX]\]\s*)?")
 
 
+def may_claim(title: str) -> bool:
+    return bool(_TITLE.fullmatch(_plain(title).strip()))
+
+
 def claims_of(title: str, body: str, number: int = 0, url: str = "") -> list[Claim]:
     found = _TITLE.fullmatch(_plain(title).strip())
     if not found:

@@ -1,4 +1,4 @@
-"""What each signal earns: the mean share of test time at the first failure, without it. signals.py WORK
+"""What each signal earns: the mean share of test time at the first failure, without it. signals.py WORK [SUITE]
 
 Run ordering.py first, which records the history.
 """
@@ -21,7 +21,7 @@ from rocm_ci.planning.shards import Shard
 from rocm_ci.running.session import list_shard
 
 work, signals = Path(sys.argv[1]).resolve(), list(chances.SIGNALS)
-for name in ("networkx", "pint"):
+for name in sys.argv[2:] or ("networkx", "pint"):
     repo, python, record = checkout(name, work)
     os.chdir(repo)
     path, *args = record["pytest_args"]

@@ -1,4 +1,5 @@
 # The reusable workflow: plan, the GPU matrix, and one gate. `rocm-ci init` writes its caller.
+# It checks itself out, because act and older runners lack `uses: $/`.
 # It reads the job context through JSON, because linters do not know its newer fields yet.
 name: pipeline
 on:
@@ -59,7 +60,7 @@ jobs:
           path: .rocm-ci/toolkit
           persist-credentials: false
       - id: plan
-        uses: ./.rocm-ci/toolkit/actions/plan
+        uses: ./.rocm-ci/toolkit/actions/plan # zizmor: ignore[self-repository]
         with:
           pipeline: true
           container: ${{ inputs.container }}
@@ -91,7 +92,7 @@ jobs:
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.toolkit-ref }}
           path: .rocm-ci/toolkit
           persist-credentials: false
-      - uses: ./.rocm-ci/toolkit/actions/setup-rocm
+      - uses: ./.rocm-ci/toolkit/actions/setup-rocm # zizmor: ignore[self-repository]
         with:
           platform: ${{ matrix.platform }}
           suite: ${{ matrix.suite }}
@@ -102,7 +103,7 @@ jobs:
           INPUT_PLATFORM: ${{ matrix.platform }}
           INPUT_SUITE: ${{ matrix.suite }}
           INPUT_BUILD: ${{ inputs.build }}
-      - uses: ./.rocm-ci/toolkit/actions/test
+      - uses: ./.rocm-ci/toolkit/actions/test # zizmor: ignore[self-repository]
         with:
           plan: ${{ needs.plan.outputs.plan }}
           platform: ${{ matrix.platform }}
@@ -111,7 +112,7 @@ jobs:
           repeat-disabled: ${{ inputs.repeat-disabled }}
           github-token: "" # the plan has the issues
       - if: always()
-        uses: ./.rocm-ci/toolkit/actions/upload
+        uses: ./.rocm-ci/toolkit/actions/upload # zizmor: ignore[self-repository]
 
   # It runs none of the project's code, and has the permissions that the caller grants.
   gate: # zizmor: ignore[excessive-permissions]
@@ -132,7 +133,7 @@ jobs:
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.toolkit-ref }}
           path: .rocm-ci/toolkit
           persist-credentials: false
-      - uses: ./.rocm-ci/toolkit/actions/report
+      - uses: ./.rocm-ci/toolkit/actions/report # zizmor: ignore[self-repository]
         with:
           pipeline: true
           dashboard: true

@@ -12,6 +12,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+import warm
+
 ROOT = Path(__file__).parent.parent
 TOOLS = ROOT / ".tools"
 COMMAND = [sys.executable, "-m", "rocm_ci"]
@@ -70,8 +72,12 @@ class Done:
             assert word in self.err
 
 
+def _environment(env):
+    return {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+
+
 def execute(command, cwd=None, env=None, timeout=240):
-    environ = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    environ = _environment(env)
     done = subprocess.run(
         list(map(str, command)), cwd=cwd, env=environ, capture_output=True, text=True, errors="replace", timeout=timeout
     )
@@ -79,7 +85,7 @@ def execute(command, cwd=None, env=None, timeout=240):
 
 
 def cli(*args, cwd=None, **env):
-    return execute([*COMMAND, *args], cwd, env)
+    return Done(*warm.run(list(map(str, args)), cwd or os.getcwd(), _environment(env), timeout=240))
 
 
 class Project:

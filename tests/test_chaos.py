@@ -16,7 +16,7 @@ from rocm_ci.bot.obeying import obey
 from rocm_ci.config.project import Config
 from rocm_ci.errors import Problem
 from samples import reported, run_of
-from support import COMMAND
+from support import COMMAND, execute
 
 TESTS = """
 import os, time, pytest
@@ -53,7 +53,7 @@ def disturbed(project, args, chance, how, seconds, **env):
 
 def timed(project, *args, **env):
     start = time.monotonic()
-    assert project.cli(*args, **env).code in (0, 1)
+    assert execute([*COMMAND, *args], project.root, env).code in (0, 1)
     return time.monotonic() - start
 
 

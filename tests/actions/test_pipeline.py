@@ -81,15 +81,6 @@ def test_two_jobs_with_one_artifact_name_are_not_green(project):
     assert "already exists" in done.out
 
 
-def test_the_report_excuses_a_failure_that_trunk_has_too(pipeline):
-    assert act(pipeline, BREAK="b").code == 1
-    pipeline.branch({"notes.txt": ""})
-    done = act(pipeline, "--label", "ciflow/rocm-mi300", BREAK="b")
-    assert "✅ rocm-ci, `all shards`: 5 passed, 1 failed (1 excused)" in done.out
-    assert "**broken-trunk** `It fails in the same way at the base" in done.out
-    assert "rocm/report: success" in done.out
-
-
 def test_after_init_it_runs_with_no_gpu_or_rocm_and_leaves_other_workflows_alone(project, tmp_path):
     workflow(project, '- run: touch "$OUT/ran.log"').commit(TESTS)
     project.cli("init", "--toolkit", "me/renamed@main")

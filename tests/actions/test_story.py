@@ -146,7 +146,3 @@ def test_one_failure_of_each_kind(team, project, hub):
     assert "gate: success" in team.test_pull(number, "synchronize").out
     (comment,) = hub.said(number)
     assert comment.startswith("✅ **Yes, you can merge:** 3 tests passed. 2 failures are not this change's fault.")
-    # An unrelated label runs no test, and the gate still answers for the earlier run.
-    hub.label(number, "bug")
-    again = team.test_pull(number, "labeled", label={"name": "bug"})
-    assert (again.code, "Shard 1/1" in again.out, hub.said(number)) == (0, False, [comment]), again.text

@@ -72,6 +72,8 @@ def opened(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection | 
             if write and _is_new(db, path):
                 for statement in _SCHEMA.split(";"):
                     db.execute(statement)
+            elif write and any(column[1] == "file" for column in db.execute("PRAGMA table_info(tests)").fetchall()):
+                _move_files_to_stats(db)
             yield None if is_new and not write else db
             db.execute("COMMIT")
     except sqlite3.OperationalError as error:
@@ -90,6 +92,22 @@ def _is_new(db: sqlite3.Connection, path: Path) -> bool:
     if tables and version != FORMAT:
         raise Damaged("it is some other database")
     return not tables
+
+
+def _move_files_to_stats(db: sqlite3.Connection) -> None:
+    """Format 1 may also have `file` in `tests`. The tables are rebuilt, as SQLite before 3.35 drops no column."""
+    for table in ("tests", "stats"):
+        db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
+        db.execute(next(each for each in _SCHEMA.split(";") if f"CREATE TABLE {table} " in each))
+    # Bitmaps may still hold a pruned test's id, so no id is ever given out again.
+    db.execute("UPDATE sqlite_sequence SET name = 'tests' WHERE name = 'old_tests'")
+    db.execute("INSERT INTO tests SELECT id, name FROM old_tests")
+    db.execute(
+        """INSERT INTO stats SELECT suite, test, run, file, seconds, setup_seconds, width, runs, failures, since_failure
+           FROM old_stats JOIN old_tests ON id = test"""
+    )
+    for table in ("tests", "stats"):
+        db.execute(f"DROP TABLE old_{table}")
 
 
 def storable(text: str) -> str:

@@ -29,16 +29,15 @@ def triggers(config: Config) -> dict[str, list[Work]]:
         name.lower(): [work for platform, suites in platforms.items() for work in _of(config, platform, suites)]
         for name, platforms in config.triggers.items()
     }
-    everything = [work for platform in config.platforms for work in _of(config, platform)]
-    trunk = given.get("push", everything)
-    required = [work for platform in config.required for work in _of(config, platform)]
+    on_all_platforms = [work for platform in config.platforms for work in _of(config, platform)]
+    trunk = given.get("push", on_all_platforms)
     implied = {
         **{f"{CIFLOW}{platform.lower()}": _of(config, platform) for platform in config.platforms},
         "push": trunk,
         "workflow_dispatch": trunk,
-        "merge_group": required or trunk,
+        "merge_group": required(config) or trunk,
     }
-    return {f"{CIFLOW}rocm": everything, f"{CIFLOW}trunk": trunk, **implied, **given}
+    return {f"{CIFLOW}rocm": on_all_platforms, f"{CIFLOW}trunk": trunk, **implied, **given}
 
 
 def starting_labels(config: Config) -> list[str]:

@@ -28,7 +28,7 @@ HELP = {
         "Write access, once approved",
     ),
     "merge -r [BRANCH]": ("Rebase first", "As merge"),
-    "rebase [-b BRANCH]": ("Rebase onto viable/strict, or BRANCH", "The author or write access"),
+    "rebase [-b BRANCH]": ("Rebase onto viable/strict, or BRANCH", "Write access, or the author on a fork"),
     'label "A" "B"': ("Add labels", "The author or write access. Labels that steer CI: write access"),
     "drci": ("Refresh the report's comment", "Anyone"),
     "rerun": ("Re-run the failed shards", "Write access"),

@@ -45,7 +45,7 @@ def read(path: Path) -> Plan:
                 data,
                 rule=_rule(data["rule"]),
                 paths=list(map(str, data["paths"])),
-                command=list(map(str, data["command"])),
+                command=list(map(str, data.get("command", ()))),
                 seconds=list(map(float, data["seconds"])),
                 issues=decode_nested(Roster, data["issues"]) if data.get("issues") else None,
             )
@@ -54,7 +54,7 @@ def read(path: Path) -> Plan:
         raise BadInput(f"plan: {path} is damaged or no plan; download it again, or re-run all jobs") from None
     if plan is None:
         raise BadInput(f"plan: {path} has format {data['format']}, from a newer rocm-ci; upgrade this one")
-    if plan.id != _identity(plan):
+    if plan.id != _identity(plan, names_command="command" in data):
         raise BadInput(f"plan: {path} was altered after it was made; make it again with `rocm-ci plan`")
     return plan
 
@@ -72,7 +72,9 @@ def _rule(data: dict[str, object]) -> Rule:
     return rule
 
 
-def _identity(plan: Plan) -> str:
-    essence = [plan.rule.as_data(), plan.platform, plan.suite, plan.paths, plan.framework, plan.command, plan.hash_seed]
+def _identity(plan: Plan, *, names_command: bool = True) -> str:
+    """Format 1 may lack the command, and the id of such a plan does not cover what to run."""
+    what = [plan.paths, plan.framework, plan.command] if names_command else []
+    essence = [plan.rule.as_data(), plan.platform, plan.suite, *what, plan.hash_seed]
     essence += [asdict(plan.issues)] if plan.issues and plan.issues.claims else []
     return digest(json.dumps(essence, sort_keys=True))

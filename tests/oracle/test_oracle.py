@@ -35,6 +35,10 @@ FIXED = {
         (Part("dependency"), Part("unittest", "test_b.py"), Part("must precede a polluter", "pkg/test_c.py")),
         Launch(order=227, stop="SIGTERM"),
     ),
+    "a teardown that only counts its failure, in a session that was stopped": Suite(
+        (Part("teardown counts a failure", "test_b.py"), Part("serial", "test_b.py", "class")),
+        Launch(stop="SIGTERM", stop_at=4),
+    ),
 }
 
 

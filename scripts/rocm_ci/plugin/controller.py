@@ -14,12 +14,13 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import pytest
 
-from rocm_ci.plugin import compatibility, coverage, process_state
+from rocm_ci.plugin import compatibility, coverage, process_state, session_checks
 from rocm_ci.plugin.channel import Channel, Message
 from rocm_ci.plugin.reported_failures import ReportedFailures
 from rocm_ci.plugin.xdist_worker import EventKind
@@ -56,7 +57,10 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        if count := self._channel.spec["worker_count"]:
+        spec = self._channel.spec
+        if count := spec["worker_count"]:
+            if session_checks.has_own_sessionfinish(session.config, spec["root"]):
+                Path(spec["unchecked_file"]).touch()  # That hook also judges the tests of workers that have ended.
             specs = [_gateway_spec(f"gw{number}") for number in range(count)]
             _call_xdist_hook(session.config, "pytest_xdist_setupnodes", config=session.config, specs=specs)
         self._channel.announce([])

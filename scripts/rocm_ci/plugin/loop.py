@@ -66,7 +66,7 @@ class Loop:
         self._teardown = Teardown(session, self._announce_teardown)
         self._dependencies = Dependencies(self._items, is_sharded=self._selection.is_sharded)
         spec = self._channel.spec
-        self.unchecked = UncheckedTests(session.config, spec["root"], spec.get("unchecked_file"))
+        self.unchecked = UncheckedTests(session, self._failures, spec["root"], spec.get("unchecked_file"))
         expectations = list(map(describe.expectations, self._items))
         self._channel.announce(self._ids, expectations, warnings=self.take_warnings(), **self._describe_collection())
         try:

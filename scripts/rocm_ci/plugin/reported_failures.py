@@ -19,6 +19,10 @@ class ReportedFailures:
 
     pytest_collectreport = pytest_runtest_logreport
 
+    def has_others(self, session: pytest.Session) -> bool:
+        """Whether a fixture or a plugin has counted a failure with no report. Only the exit status would show it."""
+        return session.testsfailed > self._count
+
     def subtract_from(self, session: pytest.Session) -> None:
         session.testsfailed = max(0, session.testsfailed - self._count)
         self.forget()

@@ -164,3 +164,17 @@ def test_a_plugins_rerun_leaves_no_fixture_to_a_test_that_another_worker_took(pr
     project.write({f"test_{n}.py": tests for n in range(4)})
     project.run("--workers", "2", "--retries", "0", "--", "-p", "rerunfailures", "--reruns", "1")
     assert project.report().json["counts"] == {"passed": 4, "failed": 0, "skipped": 0, "flaky": 4}
+
+
+def test_a_failure_that_a_fixture_only_counted_outlasts_its_worker(project):
+    tests = """
+        import pytest
+        @pytest.fixture
+        def leak_check(request): yield; request.session.testsfailed += 1
+        def test_leaks(leak_check): pass
+        def test_flaky():
+            import os
+            if not os.path.exists("seen.log"): open("seen.log", "w"); os.abort()
+    """
+    assert project.write({"test_a.py": tests}).run().code == 1
+    assert project.outcomes()["<session>"] == "failed"

@@ -56,7 +56,7 @@ class FinalChecks:
             order = await services.order.get()
             if session_ends.is_worth_finishing(session, order):
                 if failure := await session_ends.finish_session(session, order, rerunner):
-                    services.sessions.objections.append(failure)
+                    services.sessions.add_objection(failure)
             elif session.failed_test:
                 self._recorder.rule_out_excuse(session.failed_test, EvidenceGap.SESSION_NOT_ENDED)
 
@@ -76,7 +76,7 @@ class FinalChecks:
             if is_complete:
                 self._recorder.fail_session(self._coverage_failure(ending, ending.attempt), COVERAGE)
         elif ending.kind == EndingKind.OBJECTED:
-            services.sessions.objections.append(ending.attempt)
+            services.sessions.add_objection(ending.attempt)
         else:
             self._recorder.fail_session(ending.attempt)
 

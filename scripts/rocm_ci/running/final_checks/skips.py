@@ -104,9 +104,10 @@ class SkipChecks:
 
     async def _run(self, doubts: list[DoubtfulSkip], order: PytestOrder) -> None:
         found = await skips.recheck(doubts, order, self._rerunner)
+        for objection in found.objections:
+            self._services.sessions.add_objection(objection)
         for diagnosis in found.diagnoses:
             self._recorder.conclude(diagnosis)
-        self._services.sessions.objections += found.objections
 
     def _doubt(self, case: Case, result: Result, *, is_in_changed_file: bool) -> DoubtfulSkip:
         services, ranking = self._services, self._recorder.ranking

@@ -61,12 +61,19 @@ class SessionEnds:
         unchecked_file = self._pool.launcher.unchecked_file(worker.number)
         if ending.kind == EndingKind.LOST:
             self._note_unfinished(worker, read_or_empty(unchecked_file))
-        elif ending.attempt and self._may_be_our_doing(worker, ending):
+            return
+        if ending.attempt:
+            unchecked_file.write_text("")  # If we are stopped before this is settled, --resume runs its tests again.
+        if ending.attempt and self._may_be_our_doing(worker, ending):
             self.objections.append(ending.attempt)
-            unchecked_file.write_text("")  # If we are killed before this is settled, --resume runs its tests again.
         else:
             await self._record_bad_end(slot, worker, ending)
             unchecked_file.unlink(missing_ok=True)
+
+    def add_objection(self, attempt: Attempt) -> None:
+        """It is no one worker's, so if we are stopped before it is settled, --resume runs all tests again."""
+        self._pool.launcher.all_unchecked_file.touch()
+        self.objections.append(attempt)
 
     def take_over(self, preview: SessionEnds, cases: Sequence[Case]) -> None:
         """Go on from a preview's sessions, in terms of the whole collection."""

@@ -13,7 +13,8 @@ from rocm_ci.model.case import Case
 from rocm_ci.model.results import Outcome, Result, Run
 from rocm_ci.running.diagnosis.findings import Conditions, Failure
 
-UNCHECKED_FILES = "worker-*.unchecked"  # plugin/session_checks.py explains these.
+UNCHECKED_FILES = "*.unchecked"  # plugin/session_checks.py explains these.
+ALL_UNCHECKED_FILE = "all.unchecked"  # It stands for the tests of all workers.
 _START_FILE = "started"
 _CLOCK_SLACK_SECONDS = 0.02
 
@@ -34,6 +35,8 @@ def elapsed_seconds(run: Run) -> float:
 
 def unchecked_ids(run: Run, logs: Path) -> set[str]:
     """Name the tests whose process was stopped before the end of its session could check them."""
+    if (logs / ALL_UNCHECKED_FILE).exists():
+        return {result.id for result in run.results.values() if result.outcome != Outcome.FAILED}
     first_unchecked = {
         int(re.findall("[0-9]+", file.name)[0]): read_or_empty(file) for file in logs.glob(UNCHECKED_FILES)
     }

@@ -17,6 +17,7 @@ from rocm_ci.model.shards import ShardRule
 from rocm_ci.plugin.channel import SPEC_VARIABLE, XDIST_VARIABLES, Message
 from rocm_ci.rocm import masks
 from rocm_ci.running.frameworks.interface import Framework, Launch
+from rocm_ci.running.recording.resume import ALL_UNCHECKED_FILE
 from rocm_ci.running.scheduling.layout import Cards
 from rocm_ci.running.workers.fork_server import ForkServer, ServerSetup
 from rocm_ci.running.workers.options import Purpose, WorkerOptions
@@ -74,6 +75,11 @@ class Launcher:
     def unchecked_file(self, number: int) -> Path:
         """See plugin/session_checks.py."""
         return self._setup.logs / f"worker-{number}.unchecked"
+
+    @property
+    def all_unchecked_file(self) -> Path:
+        """While this file exists, no test's result is final. A run that ends removes it."""
+        return self._setup.logs / ALL_UNCHECKED_FILE
 
     def parts(self, name: str) -> list[Path]:
         """Return the workers' files of this name, in the order in which the workers started."""
@@ -178,6 +184,8 @@ class Launcher:
         if options.purpose == Purpose.TESTS:
             spec["trace"] = setup.trace
             spec["unchecked_file"] = os.path.abspath(self.unchecked_file(number))
+        if options.purpose == Purpose.CONTROLLER:
+            spec["unchecked_file"] = os.path.abspath(self.all_unchecked_file)
         if not options.owns_reports:
             spec["report_prefix"] = os.path.abspath(setup.logs / f"worker-{number}")
             spec["log_part"] = str(scratch / LOG_PART)

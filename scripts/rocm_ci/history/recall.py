@@ -106,15 +106,16 @@ def _distance(suite: _Suite, question: Question) -> tuple[object, ...]:
 def _tests(db: sqlite3.Connection, suite: _Suite, question: Question, names: dict[int, str]) -> dict[str, CaseHistory]:
     """Read one suite's tests, and add their names to `names`, by row id."""
     rows = db.execute(
-        """SELECT test, name, file, stats.seconds, setup_seconds, width, stats.runs, failures, since_failure, sha
+        """SELECT test, name, file, stats.seconds, setup_seconds, width, stats.runs, failures, since_failure, run, sha
            FROM stats JOIN tests ON tests.id = test JOIN runs ON runs.id = run WHERE stats.suite = ?
            ORDER BY file != '', run""",
         [suite.id],
     )
     is_own = (suite.platform, suite.name) == (question.platform, question.suite)
     commits_since_failure = _commits_since_failure(db, suite) if is_own else {}
+    skipped_in = _skipped_by_run(db, suite) if is_own else {}
     tests = {}
-    for test, name, file, seconds, setup_seconds, width, runs, failures, since_failure, commit in rows:
+    for test, name, file, seconds, setup_seconds, width, runs, failures, since_failure, run, commit in rows:
         is_node_id = ".py::" in name or (file and name.startswith(file))
         if not is_node_id:
             name, file = _as_node_id(name, question.root, question.folder) or (name, file)
@@ -132,6 +133,7 @@ def _tests(db: sqlite3.Connection, suite: _Suite, question: Question, names: dic
         if is_own:
             clean_runs = known.since_failure if failures else known.runs
             known.clean_runs = min(clean_runs, commits_since_failure.get(test, clean_runs))
+            known.ran_last = known.runs > 0 and test not in skipped_in[run]
     query = "SELECT test, memory, whole_gpu FROM gpu_needs WHERE suite = ?"
     for test, memory, whole_gpu in db.execute(query, [suite.id]):
         if needy := tests.get(names.get(test, "")):
@@ -140,6 +142,12 @@ def _tests(db: sqlite3.Connection, suite: _Suite, question: Question, names: dic
     # The real tests may have other names than the estimates, which would then count twice.
     timed = {known.file for known in tests.values() if known.commit != ESTIMATED}
     return {name: known for name, known in tests.items() if known.commit != ESTIMATED or known.file not in timed}
+
+
+def _skipped_by_run(db: sqlite3.Connection, suite: _Suite) -> dict[int, set[int]]:
+    """Only the runs that are some test's latest are read."""
+    query = "SELECT id, skipped FROM runs WHERE id IN (SELECT run FROM stats WHERE suite = ?)"
+    return {run: set(bitmaps.to_ids(bitmaps.unpack(blob))) for run, blob in db.execute(query, [suite.id])}
 
 
 def _commits_since_failure(db: sqlite3.Connection, suite: _Suite) -> dict[int, int]:

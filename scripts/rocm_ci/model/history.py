@@ -25,6 +25,7 @@ class CaseHistory:
     failures: int = 0
     since_failure: int = 0
     clean_runs: int = 0  # Trunk's runs on this very platform since it last failed or was flaky there.
+    ran_last: bool = False  # Its latest result on trunk, on this very platform, is no skip.
     commit: str = ""  # The commit at which it was last seen.
     gpu_memory: int = 0  # Its peak in bytes, or 0 if that is unknown.
     needs_whole_gpu: bool = False  # It has run out of GPU memory beside other tests, and passed alone.

@@ -38,6 +38,7 @@ class CaseExpectation:
     gpu_memory: int = 0  # This is its peak in bytes, or 0 if that was never measured.
     needs_whole_gpu: bool = False
     skipped_on_trunk: bool = False  # The history knows it, and it has only ever skipped.
+    ran_last_on_trunk: bool = False
 
 
 @dataclass
@@ -76,6 +77,7 @@ class Ranking:
             gpu_memory=max(record.gpu_memory for record in records),
             needs_whole_gpu=any(record.needs_whole_gpu for record in records),
             skipped_on_trunk=not is_timed and not any(record.runs for record in records),
+            ran_last_on_trunk=any(record.ran_last for record in records),
         )
 
     def nearest_to_change(self, limit: int) -> list[Case]:

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from fake_suite import (
     FakeSuite,
     crashed,
@@ -9,7 +11,7 @@ from fake_suite import (
     prepares,
     skipped,
 )
-from rocm_ci.running.diagnosis.skips import DoubtfulSkip, recheck
+from rocm_ci.running.diagnosis.skips import DoubtfulSkip, needing_long_replay, recheck, recheck_at_length
 
 
 def fails_once_prepared(state):
@@ -67,3 +69,24 @@ def test_a_skip_in_pytests_order_runs_with_no_earlier_test():
 def test_one_that_crashes_does_not_keep_the_rest_from_running():
     suite = FakeSuite({"a::1": lambda state: crashed(), "a::2": passes})
     assert rechecked(suite, "a::1", "a::2") == {"a::1": "failed", "a::2": "passed"}
+
+
+def run_by_trunk(suite, *names):
+    return [DoubtfulSkip(case, [skipped()], True, True, False, ran_last_on_trunk=True) for case in suite.pick(*names)]
+
+
+def test_only_a_skip_that_is_left_and_was_out_of_reach_needs_a_long_replay():
+    tests = {"a::near": lambda state: skipped(), "a::long": passes, "b::runs": passes, "b::far": fails_once_prepared}
+    suite = FakeSuite(tests, {"a::long": 40})
+    doubts = run_by_trunk(suite, "a::near", "b::runs", "b::far")
+    found = asyncio.run(recheck(doubts, suite.order, suite))
+    assert [skip.case.id for skip in needing_long_replay(doubts, found, suite.order)] == ["b::far"]
+
+
+@pytest.mark.parametrize(("max_seconds", "replayed"), [(300, 52), (60, 3)])
+def test_a_long_replay_holds_all_earlier_tests_or_one_of_each_function(max_seconds, replayed):
+    tests = {"a::build": prepares} | {f"b::slow[{n}]": passes for n in range(50)} | {"c::use": fails_once_prepared}
+    suite = FakeSuite(tests, dict.fromkeys(tests, 5))
+    found = asyncio.run(recheck_at_length(run_by_trunk(suite, "c::use"), suite.order, suite, max_seconds))
+    assert [each.outcome for each in found.diagnoses] == ["failed"]
+    assert [len(rerun) for rerun in suite.reruns()] == [replayed]

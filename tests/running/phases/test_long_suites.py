@@ -79,3 +79,36 @@ def test_numbers_from_a_seed_at_import_are_named_and_do_not_block(project):
     assert project.run("--base", "main").code == 0
     assert "depends on the random numbers" in project.tests()["test_tolerance"]["note"]
     assert project.lines("long.log") == ["test_long"]
+
+
+@pytest.fixture
+def recorded_with_a_distant_dependency(project):
+    uses = "import kernel, lib, pytest\ndef test_uses():\n if not lib.READY: pytest.skip()\n assert kernel.VALUE == 1"
+    prepares = "import lib\ndef test_prepares(): lib.READY = lib.IS_SUPPORTED\n" + takes(40)
+    files = {"lib.py": "READY = False\nIS_SUPPORTED = True", "kernel.py": "VALUE = 1"}
+    project.commit({"conftest.py": CONFTEST, "test_a.py": prepares, "test_b.py": uses, **files})
+    assert project.run().code == 0
+    project.cli("record", project.results, "--history", "../history")
+    (project.root / "long.log").unlink()
+    return project
+
+
+def test_a_test_that_trunk_ran_cannot_hide_a_failure_by_skipping_in_our_order(recorded_with_a_distant_dependency):
+    project = recorded_with_a_distant_dependency
+    project.branch({"kernel.py": "VALUE = 2"})
+    assert project.run("--base", "main", "--history", "../history").code == 1
+    assert project.outcomes()["test_uses"] == "failed"
+    assert project.tests()["test_uses"]["order_dependent"]
+
+
+@pytest.mark.slow
+def test_a_skip_that_trunk_has_too_costs_no_long_replay(recorded_with_a_distant_dependency):
+    project = recorded_with_a_distant_dependency
+    project.commit({"lib.py": "READY = False\nIS_SUPPORTED = False"})
+    project.run()
+    project.cli("record", project.results, "--history", "../history")
+    (project.root / "long.log").unlink()
+    project.branch({"kernel.py": "VALUE = 2"})
+    assert project.run("--base", "main", "--history", "../history").code == 0
+    assert project.outcomes()["test_uses"] == "skipped"
+    assert project.lines("long.log") == ["test_long"]

@@ -26,6 +26,7 @@ class DoubtfulSkip:
     is_new: bool  # The change edits the test, or trunk runs it.
     had_other_order: bool
     had_other_environment: bool
+    ran_last_on_trunk: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,34 @@ class Recheck:
 
 
 async def recheck(skips: Sequence[DoubtfulSkip], order: PytestOrder, rerunner: Rerunner) -> Recheck:
+    return await _replay(skips, _earlier_tests(skips, order), order, rerunner)
+
+
+def needing_long_replay(skips: Sequence[DoubtfulSkip], found: Recheck, order: PytestOrder) -> list[DoubtfulSkip]:
+    """Return those that trunk ran, that still skip, and that `recheck` had no time to run after all earlier tests."""
+    if not order.cases:
+        return []
+    doubts = {skip.case: skip for skip in skips if skip.ran_last_on_trunk and skip.had_other_order}
+    settled = {*(diagnosis.case for diagnosis in found.diagnoses), *order.within_reach(doubts)}
+    return [skip for case, skip in doubts.items() if case not in settled]
+
+
+async def recheck_at_length(
+    skips: Sequence[DoubtfulSkip], order: PytestOrder, rerunner: Rerunner, max_seconds: float
+) -> Recheck:
+    """Replay all earlier tests if they fit into that time, and else a sample from all files."""
+    in_order = order.sort(skip.case for skip in skips)
+    earlier = order.all_before(in_order[-1]) or []
+    if order.total_seconds(earlier) > max_seconds:
+        earlier = order.affordable(_likely_providers(earlier, in_order), max_seconds)
+    return await _replay(skips, earlier, order, rerunner)
+
+
+async def _replay(
+    skips: Sequence[DoubtfulSkip], earlier: Sequence[Case], order: PytestOrder, rerunner: Rerunner
+) -> Recheck:
     doubts = {skip.case: skip for skip in skips}
-    remaining = order.sort({*doubts, *_earlier_tests(skips, order)}) if order.cases else list(doubts)
+    remaining = order.sort({*doubts, *earlier}) if order.cases else list(doubts)
     found = Recheck([], [])
     while doubts:
         request = replace(order.request(remaining, RerunKind.PYTEST_ORDER, imports_all=False), is_plain=True)
@@ -100,7 +127,7 @@ def _earlier_tests(skips: Sequence[DoubtfulSkip], order: PytestOrder) -> list[Ca
     return chosen
 
 
-def _likely_providers(mates: Sequence[Case], skips: Sequence[Case]) -> list[Case]:
+def _likely_providers(earlier: Sequence[Case], skips: Sequence[Case]) -> list[Case]:
     """A test skips for want of another function's work, so one set of each function's parameters is mostly enough.
 
     That is its first, and also any that a skipped test has too, as in `test_build[fp8]` and `test_use[fp8]`.
@@ -109,7 +136,7 @@ def _likely_providers(mates: Sequence[Case], skips: Sequence[Case]) -> list[Case
     skipped_parameters = {_parameters(case) for case in skips}
     functions: set[str] = set()
     providers = []
-    for case in mates:
+    for case in earlier:
         if case in skipped:
             continue
         if family(case.id) not in functions or _parameters(case) in skipped_parameters:

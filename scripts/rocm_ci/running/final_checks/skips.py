@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
+from rocm_ci import console
 from rocm_ci.model.case import Case, family
 from rocm_ci.model.frameworks import FRAMEWORKS
 from rocm_ci.model.results import Attempt, AttemptKind, Outcome, RerunKind, Result
@@ -12,14 +13,16 @@ from rocm_ci.plugin.channel import Message
 from rocm_ci.rocm.masks import selectors
 from rocm_ci.running.collection import CannotStart
 from rocm_ci.running.diagnosis import skips
-from rocm_ci.running.diagnosis.order import PytestOrder
+from rocm_ci.running.diagnosis.order import REPLAY_SECONDS, PytestOrder
 from rocm_ci.running.diagnosis.skips import DoubtfulSkip
 from rocm_ci.running.phases.services import RunServices
 from rocm_ci.running.phases.slot_reruns import SlotRerunner
 from rocm_ci.running.phases.slots import WorkerSlot
+from rocm_ci.running.recording.resume import elapsed_seconds
 from rocm_ci.running.workers.options import Purpose, WorkerOptions
 from rocm_ci.running.workers.pool import Collected
 from rocm_ci.running.workers.process import WorkerDied
+from rocm_ci.text import some
 
 _XFAIL_CALL = "_pytest.outcomes.XFailed"  # pytest.xfail() raises this, and ends the test as a skip would.
 
@@ -104,6 +107,17 @@ class SkipChecks:
 
     async def _run(self, doubts: list[DoubtfulSkip], order: PytestOrder) -> None:
         found = await skips.recheck(doubts, order, self._rerunner)
+        self._record(found)
+        if still_skipped := skips.needing_long_replay(doubts, found, order):
+            names = some([skip.case.id for skip in still_skipped])
+            console.note(
+                f"Ran on trunk, but skipped here: {names}. The earlier tests run again, to rule out our order. "
+                "A skip marker would save that"
+            )
+            max_seconds = max(REPLAY_SECONDS, elapsed_seconds(self._recorder.run))  # This at most doubles the run.
+            self._record(await skips.recheck_at_length(still_skipped, order, self._rerunner, max_seconds))
+
+    def _record(self, found: skips.Recheck) -> None:
         for objection in found.objections:
             self._services.sessions.add_objection(objection)
         for diagnosis in found.diagnoses:
@@ -123,8 +137,9 @@ class SkipChecks:
             had_other_environment &= self._is_trunk
         if case.has_order_markers:  # It kept its order, and needs the tests before it in any other process too.
             had_other_order = had_other_environment
-        is_new = case in ranking.chances.edited or expectation.is_timed
-        return DoubtfulSkip(case, result.attempts, is_new, had_other_order, had_other_environment)
+        ran_last = expectation.ran_last_on_trunk
+        is_new = case in ranking.chances.edited or expectation.is_timed or ran_last
+        return DoubtfulSkip(case, result.attempts, is_new, had_other_order, had_other_environment, ran_last)
 
 
 def _count_by_function(cases: Iterable[Case]) -> Counter[str]:

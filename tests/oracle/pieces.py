@@ -300,6 +300,11 @@ RED = {
         'def test_leaks_N(): state.add("leak_N")',
         conftest='def pytest_terminal_summary(): assert "leak_N" not in state',
     ),
+    "hook fails in unconfigure": Piece(
+        'def test_leaks_N(): state.add("leak_N")', conftest='def pytest_unconfigure(): assert "leak_N" not in state'
+    ),
+    "finalizer of the session fails": Piece("def test_adds_N(request): request.session.addfinalizer(lambda: 1 / 0)"),
+    "crash at exit": Piece('def test_registers_N(): __import__("atexit").register(os.abort)'),
     "hook fails outside workers": Piece(
         conftest="""
         def pytest_sessionfinish(session):

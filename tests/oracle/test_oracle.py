@@ -39,6 +39,9 @@ FIXED = {
         (Part("teardown counts a failure", "test_b.py"), Part("serial", "test_b.py", "class")),
         Launch(stop="SIGTERM", stop_at=4),
     ),
+    "a summary hook that fails, in a session that was killed": Suite(
+        (Part("xdist", scope="class"), Part("hook fails in the summary")), Launch(stop="SIGKILL", stop_at=14)
+    ),
 }
 
 

@@ -59,7 +59,7 @@ class Controller:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         spec = self._channel.spec
         if count := spec["worker_count"]:
-            if session_checks.has_own_sessionfinish(session.config, spec["root"]):
+            if session_checks.has_session_end_hook(session.config, spec["root"]):
                 Path(spec["unchecked_file"]).touch()  # That hook also judges the tests of workers that have ended.
             specs = [_gateway_spec(f"gw{number}") for number in range(count)]
             _call_xdist_hook(session.config, "pytest_xdist_setupnodes", config=session.config, specs=specs)

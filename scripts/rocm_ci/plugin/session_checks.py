@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -23,19 +24,29 @@ _REPORTING_PACKAGES = {
     *("_pytest", "rocm_ci", "xdist", "pytest_cov", "pytest_benchmark", "pytest_html", "pytest_reportlog"),
     *("pytest_rerunfailures", "pytest_asyncio", "pytest_metadata", "pytest_jsonreport", "_hypothesis_pytestplugin"),
 }
+_HAS_OWN_CLEANUP = pytest.StashKey[bool]()
 _open, _write, _close, _unlink = os.open, os.write, os.close, os.unlink  # Bound now, because tests patch os.
 
 
-def has_session_end_hook(config: pytest.Config) -> bool:
-    """Whether a conftest.py or a plugin may judge the session as a whole, or a conftest.py may act on its end."""
-    finishing = config.hook.pytest_sessionfinish.get_hookimpls()
-    may_judge = any(compatibility.package_of(each) not in _REPORTING_PACKAGES for each in finishing)
-    ending = [*config.hook.pytest_terminal_summary.get_hookimpls(), *config.hook.pytest_unconfigure.get_hookimpls()]
-    return may_judge or any(str(each.plugin_name).endswith("conftest.py") for each in ending)
+def has_session_end_hook(config: pytest.Config, root: str) -> bool:
+    """Whether a plugin may judge the session as a whole, or any code of the project runs after the last test."""
+    hook = config.hook
+    may_judge = bool(_unknown_implementations(hook.pytest_sessionfinish))
+    last_hooks = (hook.pytest_runtestloop, hook.pytest_terminal_summary, hook.pytest_unconfigure)
+    has_own_hook = any(_is_in_project(each, root) for last in last_hooks for each in _unknown_implementations(last))
+    return may_judge or has_own_hook or config.stash.get(_HAS_OWN_CLEANUP, False)
 
 
-def has_own_sessionfinish(config: pytest.Config, root: str) -> bool:
-    return any(_is_in_project(each.function, root) for each in config.hook.pytest_sessionfinish.get_hookimpls())
+def notice_cleanups(config: pytest.Config, root: str, owner: object, method: str) -> None:
+    """This method of `owner` takes a function to call at the end of the session. Note if the project uses it."""
+    register = getattr(owner, method)
+
+    def register_and_note(*args: Any, **kwargs: Any) -> Any:
+        if _is_project_file(sys._getframe(1).f_code.co_filename, root):
+            config.stash[_HAS_OWN_CLEANUP] = True
+        return register(*args, **kwargs)
+
+    setattr(owner, method, register_and_note)
 
 
 class UncheckedTests:
@@ -44,7 +55,8 @@ class UncheckedTests:
         self._failures = failures
         self._root = root
         self._path = path
-        self._has_session_hook = has_own_sessionfinish(session.config, root)
+        self._has_session_hook = has_session_end_hook(session.config, root)
+        notice_cleanups(session.config, root, session, "addfinalizer")
         self._current_test = ""
         self._first_test = ""
         self._first_users: dict[Any, str] = {}  # For each shared fixture that has a teardown to come.
@@ -73,7 +85,8 @@ class UncheckedTests:
         self._write(self._first_test if self._needs_exit_status() else "")
 
     def _needs_exit_status(self) -> bool:
-        return self._has_session_hook or self._failures.has_others(self._session)
+        has_cleanup = self._session.config.stash.get(_HAS_OWN_CLEANUP, False)  # Any test may add one.
+        return self._has_session_hook or has_cleanup or self._failures.has_others(self._session)
 
     def _has_teardown(self, fixturedef: Any, item: pytest.Item) -> bool:
         if fixturedef.argname.startswith(("_xunit_", "_unittest_")):
@@ -97,8 +110,15 @@ class UncheckedTests:
             _close(file)
 
 
+def _unknown_implementations(hook: Any) -> list[object]:
+    implementations = hook.get_hookimpls()
+    return [each.function for each in implementations if compatibility.package_of(each) not in _REPORTING_PACKAGES]
+
+
 def _is_in_project(function: object, root: str) -> bool:
     code = getattr(function, "__code__", None)
-    if code is None:
-        return False
-    return modules.is_in_checkout(code.co_filename, root) or code.co_filename.endswith("/conftest.py")
+    return code is not None and _is_project_file(code.co_filename, root)
+
+
+def _is_project_file(path: str, root: str) -> bool:
+    return modules.is_in_checkout(path, root) or path.endswith("/conftest.py")

@@ -51,6 +51,8 @@ _failures = ReportedFailures()
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
     channel.share_output()
     compatibility.hide_own_arguments(early_config)
+    session_checks.notice_cleanups(early_config, _spec["root"], early_config, "add_cleanup")
+    session_checks.notice_cleanups(early_config, _spec["root"], atexit, "register")
     options = early_config.known_args_namespace
     compatibility.turn_off_xdist(options)
     early_config.stash[_HAS_COVERAGE] = coverage.is_on(options)
@@ -122,7 +124,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         last_failed_file=compatibility.freeze_last_failed(config),
         only_last_failed=bool(getattr(config.option, "lf", False)),
         max_warnings=max_warnings,
-        has_session_end_hook=session_checks.has_session_end_hook(config),
+        has_session_end_hook=session_checks.has_session_end_hook(config, _spec["root"]),
     )
     config.pluginmanager.register(_AroundOtherLoops(), "rocm-ci-other-loops")
 

@@ -98,7 +98,7 @@ def _objection(result: RerunResult, diagnoses: Sequence[Diagnosis], order: Pytes
 def _earlier_tests(skips: Sequence[DoubtfulSkip], order: PytestOrder) -> list[Case]:
     """Choose the tests to run ahead of the skips: all if that is cheap, and else those of the same files."""
     reordered = {skip.case: skip for skip in skips if skip.had_other_order}
-    if not reordered:
+    if not (reordered and order.cases):
         return []
     in_order = order.sort(reordered)
     if (everything := order.all_before(in_order[-1], order.cheap_seconds)) is not None:

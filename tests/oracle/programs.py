@@ -1,5 +1,6 @@
 """Run pytest and rocm-ci, each forked from this process with its imports done. rocm-ci's workers start as usual."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -68,7 +69,9 @@ class Workspace:
     def pytest(self, folder, *args, **variables):
         def main():
             sys.path.insert(0, str(folder))  # as `python -m pytest` does
+            atexit._clear()  # The child ends in os._exit, and is to run only the suite's own exit functions.
             code = pytest.main([*map(str, args), f"--basetemp={self.root / 'basetemp'}"])
+            atexit._run_exitfuncs()
             return int(code)
 
         return self._fork(["pytest", *args], main, folder, variables)

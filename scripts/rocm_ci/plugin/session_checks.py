@@ -33,7 +33,7 @@ def has_session_end_hook(config: pytest.Config, root: str) -> bool:
     hook = config.hook
     may_judge = bool(_unknown_implementations(hook.pytest_sessionfinish))
     last_hooks = (hook.pytest_runtestloop, hook.pytest_terminal_summary, hook.pytest_unconfigure)
-    has_own_hook = any(_is_in_project(each, root) for last in last_hooks for each in _unknown_implementations(last))
+    has_own_hook = any(_is_own_hook(each, root) for last in last_hooks for each in _unknown_implementations(last))
     return may_judge or has_own_hook or config.stash.get(_HAS_OWN_CLEANUP, False)
 
 
@@ -110,9 +110,13 @@ class UncheckedTests:
             _close(file)
 
 
-def _unknown_implementations(hook: Any) -> list[object]:
-    implementations = hook.get_hookimpls()
-    return [each.function for each in implementations if compatibility.package_of(each) not in _REPORTING_PACKAGES]
+def _unknown_implementations(hook: Any) -> list[Any]:
+    return [each for each in hook.get_hookimpls() if compatibility.package_of(each) not in _REPORTING_PACKAGES]
+
+
+def _is_own_hook(implementation: Any, root: str) -> bool:
+    """A conftest.py may import its hook from a library."""
+    return str(implementation.plugin_name).endswith("conftest.py") or _is_in_project(implementation.function, root)
 
 
 def _is_in_project(function: object, root: str) -> bool:

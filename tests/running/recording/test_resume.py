@@ -108,14 +108,14 @@ def test_a_bad_end_that_was_being_confirmed_at_the_stop_is_found_again(project, 
 @pytest.mark.parametrize(
     ("conftest", "body"),
     [
-        ("def pytest_unconfigure(): check()", "pass"),
+        ("exec('def pytest_unconfigure(): check()')", "pass"),
         ("@pytest.hookimpl(wrapper=True)\ndef pytest_runtestloop(): done = yield; check(); return done", "pass"),
         ("def pytest_configure(config): config.add_cleanup(check)", "pass"),
         ("", "request.config.add_cleanup(conftest.check)"),
         ("", "request.session.addfinalizer(conftest.check)"),
         ("", "__import__('atexit').register(os.abort)"),
     ],
-    ids=["unconfigure", "after the loop", "a cleanup", "a test's cleanup", "a finalizer", "atexit"],
+    ids=["a library's hook", "after the loop", "a cleanup", "a test's cleanup", "a finalizer", "atexit"],
 )
 def test_any_check_after_the_last_test_sees_those_before_the_stop(project, conftest, body):
     conftest = f"import pytest\nleaks = []\ndef check(): assert not leaks\n{conftest}"

@@ -31,6 +31,14 @@ def test_filters_that_act_ignores_are_honoured_and_the_developers_token_is_not_l
     assert project.lines("ran.log") == ["main "]
 
 
+def test_act_runs_on_one_thread_and_its_steps_do_not(project):
+    step = """grep -z ^GOMAXPROCS= /proc/$PPID/environ | tr '\\0' '\\n'; echo "step: $GOMAXPROCS." """
+    job = f"runs-on: ubuntu-latest\n    steps:\n      - run: |\n          {step}"
+    done = act(project.write({".github/workflows/ci.yml": f"on: push\njobs:\n  a:\n    {job}"}))
+    assert "| GOMAXPROCS=1" in done.out
+    assert "| step: ." in done.out
+
+
 @pytest.mark.parametrize(("names", "words"), [(["a:b"], "is not valid"), (["a", "a"], "already exists")])
 def test_the_stand_in_refuses_what_github_would(project, names, words):
     steps = "".join(f"- uses: actions/upload-artifact@v4\n  with: {{name: '{name}', path: tests}}\n" for name in names)

@@ -25,6 +25,8 @@ from rocm_ci.local.workflows import Workflow
 
 # A job must see neither the developer's token nor, under CI, the outer job's files.
 _HIDDEN_VARIABLES = ("GITHUB_", "GH_", "INPUT_", "RUNNER_", "ACTIONS_")
+# act's jobs share one map of local actions with no lock. On several threads, that now and then crashes it.
+_GO_THREADS = "GOMAXPROCS"
 _CACHE = ".rocm-ci/cache"
 _MARKER = ".rocm-ci-artifacts"
 
@@ -56,12 +58,13 @@ def run(program: str, local_run: LocalRun) -> ActResult:
     artifacts = _emptied(local_run.artifacts or local_run.root / ".rocm-ci/artifacts")
     ignored_by_git(local_run.root / _CACHE)
     environ = {name: value for name, value in os.environ.items() if not name.startswith(_HIDDEN_VARIABLES)}
+    environ |= {"ACT_DISABLE_VERSION_CHECK": "1", _GO_THREADS: "1"}
     result = ActResult()
     with tempfile.TemporaryDirectory(prefix="rocm-ci-") as scratch:
         with subprocess.Popen(
             [program, *_arguments(local_run, Path(scratch), artifacts), *local_run.act_args],
             cwd=local_run.root,
-            env=environ | {"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{scratch}/no-docker"},
+            env=environ | {"DOCKER_HOST": f"unix://{scratch}/no-docker"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -95,6 +98,7 @@ def _arguments(local_run: LocalRun, scratch: Path, artifacts: Path) -> list[str]
         "ROCM_CI_LOCAL_NO_GPU": "1" if local_run.no_gpu else "",
         "ROCM_CI_DRY_RUN": str(local_run.dry_run).lower(),
         "GITHUB_REPOSITORY": REPOSITORY,
+        _GO_THREADS: os.environ.get(_GO_THREADS, ""),  # Steps would inherit act's. Go takes an empty one for unset.
     }
     options = [
         ("--workflows", scratch / "workflows"),

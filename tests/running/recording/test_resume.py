@@ -42,7 +42,12 @@ def test_leaks(): state.add(1)
 
 
 @pytest.mark.parametrize(
-    ("scope", "number"), [("session", signal.SIGTERM), ("function", signal.SIGTERM), ("function", signal.SIGKILL)]
+    ("scope", "number"),
+    [
+        ("session", signal.SIGTERM),
+        ("function", signal.SIGKILL),
+        pytest.param("function", signal.SIGTERM, marks=pytest.mark.slow),
+    ],
 )
 def test_a_failure_that_a_fixture_only_counted_is_found(project, scope, number):
     tests = f"""
@@ -111,7 +116,7 @@ def test_a_bad_end_that_was_being_confirmed_at_the_stop_is_found_again(project, 
         ("exec('def pytest_unconfigure(): check()')", "pass"),
         ("@pytest.hookimpl(wrapper=True)\ndef pytest_runtestloop(): done = yield; check(); return done", "pass"),
         ("def pytest_configure(config): config.add_cleanup(check)", "pass"),
-        ("", "request.config.add_cleanup(conftest.check)"),
+        pytest.param("", "request.config.add_cleanup(conftest.check)", marks=pytest.mark.slow),
         ("", "request.session.addfinalizer(conftest.check)"),
         ("", "__import__('atexit').register(os.abort)"),
     ],
